@@ -1,0 +1,3 @@
+from rsaudio.cli import main
+
+main()

@@ -1,0 +1,1 @@
+"""Reading, resampling, voice activity, level and noise."""

@@ -1,0 +1,145 @@
+"""Noises, and their mixture with a clip at a given SNR."""
+
+import hashlib
+import math
+import os
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, Protocol
+
+import numpy as np
+
+from rsaudio.audio.reading import read
+from rsaudio.audio.samples import BLOCK, collect, in_blocks
+from rsaudio.errors import AudioError, UsageError
+from rsaudio.settings import Settings
+from rsaudio_ext.arrays import Floats, Samples
+
+MAX_SNR_DB = 100
+
+_LONGEST_SYNTHESIS = 1 << 21  # samples; for longer clips the noise is looped
+_LOWEST_HZ = 20  # pink noise would otherwise spend its power below hearing
+_DRAWS = 100
+
+
+class Noise(Protocol):
+    @property
+    def name(self) -> str: ...
+
+    @property
+    def content(self) -> str:
+        """Differs between any two noises that sound different."""
+
+    def excerpt(self, rng: np.random.Generator, length: int, rate: int, clip: str) -> Floats:
+        """Up to `length` samples for the clip with that content hash. Fewer will be looped."""
+
+
+def _white(rng: np.random.Generator, length: int) -> Floats:
+    return rng.standard_normal(min(length, _LONGEST_SYNTHESIS), np.float32)
+
+
+class WhiteNoise:
+    name = content = "white"
+
+    def excerpt(self, rng: np.random.Generator, length: int, rate: int, clip: str) -> Floats:
+        return _white(rng, length)
+
+
+class PinkNoise:
+    name = content = "pink"
+
+    def decibels(self, rng: np.random.Generator, octaves: Floats) -> Any:
+        return -10 * math.log10(2) * octaves
+
+    def excerpt(self, rng: np.random.Generator, length: int, rate: int, clip: str) -> Floats:
+        size = min(1 << (length - 1).bit_length(), _LONGEST_SYNTHESIS)
+        hertz = np.fft.rfftfreq(size, 1 / rate).astype(np.float32)
+        gains = 10 ** (self.decibels(rng, np.log2(np.maximum(hertz, _LOWEST_HZ))) / 20) * (hertz >= _LOWEST_HZ)
+        spectrum = rng.standard_normal(2 * len(hertz), np.float32).view(np.complex64)
+        return np.fft.irfft(spectrum * gains.astype(np.float32), size)[:length].astype(np.float32)
+
+
+def looped(track: Floats, start: int, length: int) -> Floats:
+    start %= len(track)
+    head = track[start : start + length]
+    return head if len(head) == length else np.concatenate([head, np.resize(track, length - len(head))])
+
+
+@dataclass(frozen=True)
+class RecordedNoise:
+    name: str
+    content: str
+    track: Floats = field(repr=False, compare=False)
+
+    def excerpt(self, rng: np.random.Generator, length: int, rate: int, clip: str) -> Floats:
+        # Inside the recording where it fits: the seam of a loop is a click that the recording does not have.
+        spare = len(self.track) - length
+        start = int(rng.integers(spare + 1 if spare >= length else len(self.track)))
+        return looped(self.track, start, min(length, len(self.track)))
+
+
+BABBLE = "babble"
+SYNTHETIC: dict[str, Noise] = {"white": WhiteNoise(), "pink": PinkNoise()}
+
+
+def load_noise(name: str, analysis_rate: int) -> Noise:
+    """A synthetic noise by its name, or a recording by its path."""
+    if name in SYNTHETIC:
+        return SYNTHETIC[name]
+    if not os.path.isfile(name):
+        raise UsageError(f"unknown noise {name!r}: give {', '.join([*SYNTHETIC, BABBLE])} or the path of a recording")
+    recording = read(name, None, Settings(analysis_rate), identify=True)
+    return RecordedNoise(Path(name).name, recording.content, recording.samples[:])
+
+
+def check_snr(snr: float) -> float:
+    if not abs(snr) <= MAX_SNR_DB:
+        raise UsageError(f"an SNR lies between -{MAX_SNR_DB} and {MAX_SNR_DB} dB, not at {snr:g}")
+    return float(snr) + 0.0
+
+
+@dataclass(frozen=True)
+class Mixture:
+    """A noise at an SNR in dB, or at one drawn per clip from a (lowest, highest) range."""
+
+    noise: Noise
+    snr: float | tuple[float, float]
+    seed: int = 0
+    #: Reuse the clean clip's span and gain, in place of running the front end on the mixture.
+    oracle: bool = False
+    #: 0 for testing; training copies count from 1, so they never share a test clip's noise.
+    copy: int = 0
+
+    def key(self) -> dict[str, Any]:
+        return {
+            "noise": self.noise.name,
+            "noise_content": self.noise.content,
+            "snr": [*map(float, self.snr)] if isinstance(self.snr, tuple) else float(self.snr),
+            "seed": self.seed,
+            "oracle": self.oracle,
+            "copy": self.copy,
+        }
+
+    def apply(self, clean: Samples, level: float, content: str, rate: int) -> Samples:
+        """Add the noise to a clip of that speech level. The draw depends on the clip's content alone."""
+        digest = hashlib.sha256(f"{content} {self.noise.content} {self.seed} {self.copy}".encode()).digest()
+        rng = np.random.default_rng(int.from_bytes(digest, "little"))
+        snr = rng.uniform(*self.snr) if isinstance(self.snr, tuple) else self.snr
+        for _ in range(_DRAWS):
+            excerpt = self.noise.excerpt(rng, len(clean), rate, content)
+            if excerpt.min() < excerpt.max():
+                return collect(_mixed(clean, excerpt, level / 10 ** (snr / 10)))
+        raise AudioError(f"{self.noise.name}: the noise is silent nearly throughout")
+
+
+def _mixed(clean: Samples, excerpt: Floats, power: float) -> Iterator[Floats]:
+    loops, rest = divmod(len(clean), len(excerpt))
+
+    def mean(values: Floats) -> float:
+        return (loops * float(values.sum(dtype=np.float64)) + float(values[:rest].sum(dtype=np.float64))) / len(clean)
+
+    excerpt = excerpt - np.float32(mean(excerpt))
+    excerpt *= np.float32(math.sqrt(power / mean(excerpt * excerpt)))
+    for number, block in enumerate(in_blocks(clean)):
+        yield block + looped(excerpt, number * BLOCK, len(block))

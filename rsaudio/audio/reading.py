@@ -1,0 +1,127 @@
+"""From a source to a mono signal without offset at the analysis rate."""
+
+import hashlib
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+
+import numpy as np
+import soxr
+
+from rsaudio.audio.samples import collect
+from rsaudio.audio.sources import MAX_HOURS, Audio, Source, open_audio
+from rsaudio.errors import AudioError, SilenceError
+from rsaudio.settings import Settings
+from rsaudio_ext.arrays import Floats, Samples
+
+MIN_SECONDS = 0.1
+
+# Unrelated channels keep 1/channels of their power in the mix; this much less means cancellation.
+_CANCELLED = 0.05
+
+
+@dataclass(frozen=True)
+class Recording:
+    samples: Samples
+    seconds: float
+    #: A hash of the decoded mono samples and their rate, so the same in any lossless container.
+    content: str = ""
+
+
+class _Mixdown:
+    """Iterates over a source's blocks in mono, checking and hashing what passes."""
+
+    def __init__(self, source: Source, channel: int | None, start: int, stop: int, identify: bool) -> None:
+        self._source, self._channel, self._span = source, channel, (start, stop)
+        self.hash = hashlib.sha256(f"{source.rate:g}".encode()) if identify else None
+        self.frames = 0
+        self.lowest, self.highest = np.inf, -np.inf
+        self.mixed_power = self.channel_power = 0.0
+
+    def _mono(self, block: Floats) -> Floats:
+        channels = block.shape[1]
+        if channels == 1 or self._channel is not None:
+            return np.ascontiguousarray(block[:, (self._channel or 1) - 1])
+        mono = np.zeros(len(block), np.float32)
+        for column in block.T:
+            mono += column
+            self.channel_power += _variation(column) / channels
+        mono /= channels
+        self.mixed_power += _variation(mono)
+        return mono
+
+    def __iter__(self) -> Iterator[Floats]:
+        for block in self._source.blocks(*self._span):
+            with np.errstate(all="ignore"):
+                mono = self._mono(block)
+            lowest, highest = float(mono.min()), float(mono.max())
+            if not np.isfinite(highest - lowest):
+                raise AudioError(f"{self._source.name}: it holds samples that are NaN or infinite")
+            self.lowest, self.highest = min(self.lowest, lowest), max(self.highest, highest)
+            self.frames += len(mono)
+            if self.hash is not None:
+                self.hash.update(mono.data)
+            yield mono
+
+
+def _variation(values: Floats) -> float:
+    # A thinned estimate is enough to tell cancellation, and costs little beside the mix.
+    return float(values[::7].var(dtype=np.float64)) * len(values)
+
+
+def _centred(blocks: Iterable[Floats]) -> Iterator[Floats]:
+    # The first block is the whole of most clips, and more than a few seconds of any other.
+    offset = None
+    for block in blocks:
+        offset = float(np.add.reduce(block)) / len(block) if offset is None else offset
+        yield block - np.float32(offset)
+
+
+def _resampled(blocks: Iterable[Floats], rate: float, new_rate: int) -> Iterator[Floats]:
+    if rate == new_rate:
+        yield from blocks
+        return
+    stream = soxr.ResampleStream(rate, new_rate, 1)
+    for block in blocks:
+        yield stream.resample_chunk(block)
+    yield stream.resample_chunk(np.empty(0, np.float32), last=True)
+
+
+def decode(
+    source: Source,
+    settings: Settings,
+    *,
+    start: float = 0.0,
+    end: float | None = None,
+    identify: bool = False,
+    as_it_is: bool = False,
+) -> Recording:
+    """Read from `start` to `end` seconds. `as_it_is` keeps the offset, and accepts silence and any length."""
+    name, limit = source.name, round(MAX_HOURS * 3600 * source.rate)
+    if (settings.channel or 1) > source.channels:
+        raise AudioError(f"{name}: channel {settings.channel} was asked for, but it has {source.channels}")
+    first = round(start * source.rate)
+    stop = limit + 1 if end is None else round(min(end * source.rate, limit + 1))
+    mono = _Mixdown(source, settings.channel, first, stop, identify)
+    samples = collect(_resampled(mono if as_it_is else _centred(mono), source.rate, settings.analysis_rate))
+    seconds = mono.frames / source.rate
+    if len(samples) == 0:
+        raise AudioError(f"{name}: it has no samples from {start:g} s on" if start else f"{name}: it is empty")
+    if mono.frames > limit:
+        raise AudioError(f"{name}: it lasts longer than the limit of {MAX_HOURS} hours")
+    if mono.mixed_power < _CANCELLED / source.channels * mono.channel_power:
+        raise AudioError(f"{name}: its channels cancel when mixed; pick one with --channel (channel= in Python)")
+    if not as_it_is:
+        if mono.frames < round(MIN_SECONDS * source.rate):
+            raise AudioError(
+                f"{name}: it is too short: {1000 * seconds:.3g} ms, and the least is {1000 * MIN_SECONDS:g} ms"
+            )
+        if mono.lowest == mono.highest:
+            raise SilenceError(f"{name}: it is silent (every sample is {mono.lowest:g})")
+    return Recording(samples, seconds, "" if mono.hash is None else mono.hash.hexdigest()[:32])
+
+
+def read(
+    audio: Audio, sample_rate: float | None, settings: Settings, *, identify: bool = False, as_it_is: bool = False
+) -> Recording:
+    with open_audio(audio, sample_rate) as source:
+        return decode(source, settings, identify=identify, as_it_is=as_it_is)

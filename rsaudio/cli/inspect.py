@@ -1,0 +1,77 @@
+"""rsaudio info, and rsaudio export"""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from rsaudio.cli import options
+from rsaudio.wording import count
+
+
+def info(store: options.StorePath) -> None:
+    """Say what a store holds, and which files failed."""
+    from rsaudio.cli.terminal import show, show_table
+    from rsaudio.corpus.summary import describe, twins
+    from rsaudio.store import Store
+    from rsaudio.store.journal import journal_path
+
+    with Store(store) as opened:
+        show(
+            f"{store}: {opened.catalogue.layout}, from {opened.catalogue.root}",
+            *describe(opened.clips, sum(clip.seconds for clip in opened.clips)),
+            *twins(opened.clips),
+            "Front end: " + ", ".join(f"{name}={value}" for name, value in opened.catalogue.front_end.items()),
+            *(
+                ["More rows wait in its journal; the command that is running, or was cut short, adds them."]
+                * journal_path(store).exists()
+            ),
+            "",
+        )
+        rows = []
+        for key, clips in opened.matrices.items():
+            schema = opened.schemas[key.features]
+            rows.append(
+                [
+                    f"features/{key.features}/{key.condition}",
+                    ", ".join(schema.views),
+                    f"{clips:,}",
+                    f"{len(schema.columns):,}",
+                ]
+            )
+        show_table(["matrix", "includes", "clips", "columns"], rows, text_columns=2)
+        if opened.failures:
+            show(
+                "",
+                f"{count(len(opened.failures), 'clip')} failed:",
+                *(f"  {each.clip}: {each.reason}" for each in opened.failures),
+            )
+
+
+def export(
+    store: options.StorePath,
+    file: Annotated[Path, typer.Argument(metavar="FILE", help="The .csv file to write.")],
+    features: Annotated[
+        str | None, typer.Option(metavar="SET", help="+ joins sets.  [default: r180, or the store's only set]")
+    ] = None,
+    noise: Annotated[str, typer.Option(metavar="NAME", help="A noise that the store holds.")] = "clean",
+    snr: Annotated[float | None, typer.Option(metavar="DB", help="Its SNR.")] = None,
+    oracle_level: options.OracleLevel = False,
+    seed: options.Seed = 0,
+) -> None:
+    """Write a store's features for other tools, one row per clip."""
+    from rsaudio.store import Store
+    from rsaudio.store.export import export
+
+    options.check_output(file, store)
+    with Store(store) as opened:
+        name = (
+            "+".join(options.names(features, "--features"))
+            if features
+            else next(iter(opened.schemas))
+            if len(opened.schemas) == 1
+            else "r180"
+        )
+        values = opened.features(name, noise=noise, snr=snr, seed=seed, oracle_level=oracle_level)
+        export(file, opened.clips, opened.feature_names(name), values)
+    options.tell(f"{file}: {count(len(values), 'row')} of {name}")

@@ -1,0 +1,56 @@
+"""The table of clips that a corpus is."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+
+Place = tuple[str, float, float | None]
+
+
+@dataclass(frozen=True, slots=True)
+class Clip:
+    #: Relative to the corpus's root, with forward slashes.
+    file: str
+    start: float = 0.0
+    #: In seconds; None runs to the end of the file.
+    end: float | None = None
+    #: Empty where unknown, like `speaker` and `partition`.
+    label: str = ""
+    speaker: str = ""
+    #: The share of listeners who agreed with the label.
+    validity: float = 1.0
+    partition: str = ""
+    #: Further columns of a label file.
+    extra: Mapping[str, str] | None = None
+    #: Known once the audio has been read: its hash, its length, and the file's size and times then.
+    content: str = ""
+    seconds: float = 0.0
+    stamp: str = ""
+
+    @property
+    def place(self) -> Place:
+        return self.file, self.start, self.end
+
+    @property
+    def stop(self) -> float:
+        return self.start + self.seconds if self.end is None else self.end
+
+    def __str__(self) -> str:
+        return (
+            self.file if self.end is None and not self.start else f"{self.file} [{self.start:g} s to {self.stop:g} s]"
+        )
+
+
+@dataclass(frozen=True, slots=True)
+class Failure:
+    clip: Clip
+    reason: str
+
+
+@dataclass(frozen=True)
+class Corpus:
+    root: Path
+    layout: str
+    clips: list[Clip]
+    #: What was skipped or left unlabelled, in words.
+    notes: list[str] = field(default_factory=list)

@@ -1,0 +1,55 @@
+"""Scores of a confusion matrix, whose rows are the true classes. Each also takes a stack of matrices."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+Counts = NDArray[Any]
+
+_RESAMPLES = 2000
+
+
+def confusion(truth: ArrayLike, predicted: ArrayLike, classes: int, weights: ArrayLike | None = None) -> Counts:
+    """Counts, or sums of `weights`, for classes numbered from 0."""
+    cells = np.asarray(truth) * classes + np.asarray(predicted)
+    return np.bincount(cells, None if weights is None else np.asarray(weights), classes * classes).reshape(
+        classes, classes
+    )
+
+
+def recalls(matrix: Counts) -> Counts:
+    """Each class's recall; NaN for a class with no clips, which the means below leave out."""
+    totals = matrix.sum(axis=-1)
+    return np.asarray(np.diagonal(matrix, axis1=-2, axis2=-1) / np.where(totals > 0, totals, np.nan))
+
+
+def unweighted_recall(matrix: Counts) -> Any:
+    """UR, the mean of the classes' recalls."""
+    return np.nanmean(recalls(matrix), axis=-1)
+
+
+def weighted_recall(matrix: Counts) -> Any:
+    """WR, or accuracy."""
+    return np.trace(matrix, axis1=-2, axis2=-1) / matrix.sum(axis=(-2, -1))
+
+
+def geometric_recall(matrix: Counts) -> Any:
+    """GR, the geometric mean of the classes' recalls: 0 if any class is never recognised."""
+    with np.errstate(divide="ignore"):
+        return np.exp(np.nanmean(np.log(recalls(matrix)), axis=-1))
+
+
+def resampled(matrices: Counts, seed: int) -> Counts:
+    """Pooled confusions of many draws, with replacement, of the units along the first axis."""
+    rng, units = np.random.default_rng(seed), len(matrices)
+    # Units with equal matrices are drawn as one kind, which keeps this quick when they are single clips.
+    kinds, counts = np.unique(matrices.reshape(units, -1), axis=0, return_counts=True)
+    draws = rng.multinomial(units, counts / units, _RESAMPLES).astype(np.float64)
+    return np.asarray(draws @ kinds).reshape(_RESAMPLES, *matrices.shape[1:])
+
+
+def interval(values: Counts) -> tuple[float, float]:
+    """The central 95%."""
+    low, high = np.percentile(values, [2.5, 97.5])
+    return float(low), float(high)

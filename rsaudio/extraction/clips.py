@@ -1,0 +1,114 @@
+"""Bringing a store's clip table, and its clean features, up to date with a corpus."""
+
+import os
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+from functools import lru_cache
+from pathlib import Path
+
+from rsaudio.corpus import Clip, Corpus, Failure
+from rsaudio.corpus.clips import Place
+from rsaudio.errors import StoreError
+from rsaudio.extraction.matrices import Matrices, front_end_key
+from rsaudio.extraction.tasks import Job, Outcome
+from rsaudio.features import FeatureSet
+from rsaudio.runtime import Runtime
+from rsaudio.settings import Settings
+from rsaudio.store import Catalogue, StoreWriter
+from rsaudio.wording import count, some
+
+
+def _stamp(path: str) -> str:
+    """Changes whenever the file does: a copy can keep the time of modification, but not the time of change."""
+    try:
+        status = os.stat(path)
+    except OSError:
+        return ""
+    return f"{status.st_size}:{status.st_mtime_ns}:{status.st_ctime_ns}"
+
+
+@dataclass
+class _Table:
+    """The corpus's clips, as their audio becomes known."""
+
+    writer: StoreWriter
+    root: Path
+    channel: int | None
+    clips: dict[Place, Clip]
+    failures: dict[Place, Failure]
+
+    def _sighting(self, clip: Clip) -> str:
+        return f"{self.root}|{clip.place}|{clip.stamp}|{self.channel}"
+
+    def recall(self, clips: Iterable[Clip]) -> None:
+        """Add the clips, each with its content hash if its file has not changed since it was read."""
+        old = self.writer.store
+        same_audio = old is not None and (old.catalogue.root, old.settings.channel) == (self.root, self.channel)
+        earlier = {clip.place: clip for clip in old.clips} if old is not None and same_audio else {}
+        stamp = lru_cache(maxsize=1)(_stamp)
+        for listed in clips:
+            clip = replace(listed, stamp=stamp(os.path.join(self.root, listed.file)))
+            if (before := earlier.get(clip.place)) and before.stamp == clip.stamp:
+                clip = replace(clip, content=before.content, seconds=before.seconds)
+            elif identity := self.writer.journal.identities.get(self._sighting(clip)):
+                clip = replace(clip, content=identity[0], seconds=identity[1])
+            self.clips[clip.place] = clip
+
+    def record(self, results: Iterable[tuple[Clip, Outcome]]) -> None:
+        for clip, outcome in results:
+            if outcome.failure is not None:
+                self.failures[clip.place] = Failure(self.clips.pop(clip.place), outcome.failure)
+            elif outcome.content != clip.content:
+                self.clips[clip.place] = replace(clip, content=outcome.content, seconds=outcome.seconds)
+                self.writer.journal.add_identity(self._sighting(clip), outcome.content, outcome.seconds)
+
+    def unaccounted(self) -> list[Clip]:
+        """The store's clips whose audio has not turned up."""
+        found = {clip.content for clip in self.clips.values()}
+        return (
+            [] if self.writer.store is None else [clip for clip in self.writer.store.clips if clip.content not in found]
+        )
+
+
+def _check_nothing_is_lost(table: _Table, old: Catalogue, runtime: Runtime, replace_clips: bool) -> None:
+    gone = [clip for clip in table.unaccounted() if clip.place not in table.clips]
+    elsewhere = os.path.realpath(old.root) != os.path.realpath(table.root)
+    lost = table.unaccounted() if elsewhere else gone
+    if not replace_clips and (2 * len(lost) > len(old.clips) or (elsewhere and gone and old.root.exists())):
+        raise StoreError(
+            f"{table.writer.path}: it holds {count(len(lost), 'clip')} from {old.root} that this source lacks "
+            f"({some(lost, 3)}); name another store, or pass --replace to drop them"
+        )
+    if gone:
+        runtime.note(f"Dropping {count(len(gone), 'clip')} that the source no longer has: {some(gone)}")
+
+
+def update_clips(
+    writer: StoreWriter,
+    corpus: Corpus,
+    settings: Settings,
+    sets: Sequence[FeatureSet],
+    runtime: Runtime,
+    replace_clips: bool,
+) -> int:
+    """Commit the corpus's clips with these sets on clean speech. Returns how many clips were analysed."""
+    table = _Table(writer, corpus.root, settings.channel, {}, {})
+    table.recall(corpus.clips)
+    matrices = Matrices(writer, corpus.root, settings, [(each, None) for each in sets])
+    old = None if writer.store is None else writer.store.catalogue
+    if old is not None and table.unaccounted():
+        # Some of the new names may be old audio, whose rows can stay.
+        unknown = [Job(clip, ()) for clip in table.clips.values() if not clip.content]
+        table.record(matrices.run(unknown, runtime, "Comparing"))
+        _check_nothing_is_lost(table, old, runtime, replace_clips)
+    same_front_end = old is not None and old.front_end == front_end_key(settings)
+    if old is not None and not same_front_end:
+        runtime.note("The front end's settings or version changed, so every stored matrix is stale.")
+    jobs = matrices.jobs(table.clips.values())
+    table.record(matrices.run(jobs, runtime, "Extracting"))
+    failures = [table.failures[clip.place] for clip in corpus.clips if clip.place in table.failures]
+    babble = old.babble if old is not None and same_front_end else None
+    writer.commit(
+        Catalogue(front_end_key(settings), corpus.root, corpus.layout, list(table.clips.values()), failures, babble)
+    )
+    return sum(job.clip.place in table.clips for job in jobs)

@@ -1,0 +1,111 @@
+"""Which matrix serves a request, and computing the rows that it lacks."""
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import Any
+
+from rsaudio.audio.noise import Mixture
+from rsaudio.corpus.clips import Clip
+from rsaudio.extraction.tasks import Job, Outcome, Plan, Target
+from rsaudio.features import FeatureSet, View, lineage, views_of
+from rsaudio.runtime import Runtime
+from rsaudio.settings import FRONT_END_VERSION, Settings
+from rsaudio.store import MatrixKey, Schema, StoreWriter
+
+# A batch outweighs the cost of a task, and is little to lose.
+_BATCH_SECONDS = 60
+_BATCH_CLIPS = 32
+_BYTES_PER_SECOND = 16_000  # a guess, for files not yet read
+
+
+def front_end_key(settings: Settings) -> Mapping[str, Any]:
+    return {**asdict(settings), "version": FRONT_END_VERSION}
+
+
+def _schema(features: FeatureSet, analysis_rate: int) -> Schema:
+    columns = list(features.columns(analysis_rate))
+    views = {view.name: view.columns(analysis_rate) for view in views_of(features)}
+    return Schema(columns, {name: [(first := columns.index(own[0])), first + len(own)] for name, own in views.items()})
+
+
+def _batches(jobs: Iterable[Job]) -> Iterator[list[Job]]:
+    batch: list[Job] = []
+    seconds = 0.0
+    for job in jobs:
+        clip = job.clip
+        batch.append(job)
+        length = clip.stop - clip.start or int(clip.stamp.partition(":")[0] or 0) / _BYTES_PER_SECOND
+        seconds += length * max(len(job.targets), 1)
+        if seconds >= _BATCH_SECONDS or len(batch) == _BATCH_CLIPS:
+            yield batch
+            batch, seconds = [], 0.0
+    if batch:
+        yield batch
+
+
+@dataclass(frozen=True)
+class Location:
+    """Where a feature set's columns are kept."""
+
+    key: MatrixKey
+    columns: slice
+
+
+class Matrices:
+    """The matrices that hold some feature sets in some mixtures (None is clean speech)."""
+
+    def __init__(
+        self, writer: StoreWriter, root: Path, settings: Settings, wanted: Sequence[tuple[FeatureSet, Mixture | None]]
+    ) -> None:
+        self._writer, self._settings = writer, settings
+        self.locations: dict[tuple[str, Mixture | None], Location] = {}
+        schemas: dict[str, Schema] = {}
+        targets: dict[MatrixKey, Target] = {}
+        for mixture in dict.fromkeys(mixture for _, mixture in wanted):
+            sets = [features for features, other in wanted if other == mixture]
+            for features in sets:
+                holder = self._holder(features, mixture, sets)
+                schema = schemas[holder.name] = schemas.get(holder.name) or _schema(holder, settings.analysis_rate)
+                key = self._key(holder, mixture)
+                targets[key] = Target(holder, mixture)
+                self.locations[features.name, mixture] = Location(key, slice(*schema.views.get(features.name, [None])))
+        self._keys = [(key, schemas[key.features]) for key in targets]
+        self._plan = Plan(root, settings, list(targets.values()))
+
+    def _key(self, features: FeatureSet, mixture: Mixture | None) -> MatrixKey:
+        return MatrixKey(
+            features.name, str(features.version), front_end_key(self._settings), mixture.key() if mixture else None
+        )
+
+    def _holder(self, features: FeatureSet, mixture: Mixture | None, together: Sequence[FeatureSet]) -> FeatureSet:
+        """The set whose matrix serves `features`: one in the store, or else the widest that is wanted anyway."""
+        storable = [each for each in lineage(features) if not isinstance(each, View) or each.stored]
+        held = [each for each in storable if self._writer.holds(self._key(each, mixture))]
+        return (held or [each for each in reversed(storable) if each in together] or storable)[0]
+
+    def jobs(self, clips: Iterable[Clip]) -> list[Job]:
+        """A job for each clip that lacks a row; for one clip only, where several have the same audio."""
+        present = [self._writer.contents(key) for key, _ in self._keys]
+        jobs, planned = [], set()
+        shared: dict[tuple[int, ...], tuple[int, ...]] = {}
+        for clip in clips:
+            missing = tuple(index for index, contents in enumerate(present) if clip.content not in contents)
+            if not clip.content or (missing and clip.content not in planned):
+                jobs.append(Job(clip, shared.setdefault(missing, missing)))
+                planned.add(clip.content)
+        return jobs
+
+    def run(self, jobs: Sequence[Job], runtime: Runtime, description: str) -> Iterator[tuple[Clip, Outcome]]:
+        """Run the jobs, with each row in the journal as soon as its batch is done."""
+        if not jobs:
+            return
+        journal = self._writer.journal
+        with runtime.progress(description, len(jobs)) as advance:
+            for batch, outcomes in runtime.map(self._plan.run, _batches(jobs)):
+                for job, outcome in zip(batch, outcomes, strict=True):
+                    for index, vector in zip(job.targets, outcome.vectors, strict=False):
+                        journal.add_row(*self._keys[index], outcome.content, vector)
+                    yield job.clip, outcome
+                journal.flush()
+                advance(len(batch))

@@ -1,0 +1,74 @@
+"""What a worker does with a batch of clips. Nothing here touches the store."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from itertools import groupby
+from pathlib import Path
+
+from rsaudio.audio.frontend import frame
+from rsaudio.audio.noise import Mixture
+from rsaudio.audio.reading import Recording, decode
+from rsaudio.audio.sources import open_audio
+from rsaudio.corpus.clips import Clip
+from rsaudio.errors import AudioError
+from rsaudio.features import FeatureSet, compute
+from rsaudio.settings import Settings
+from rsaudio_ext.arrays import Floats
+
+
+@dataclass(frozen=True)
+class Target:
+    """A matrix to fill: a feature set on clean speech or in a mixture."""
+
+    features: FeatureSet
+    mixture: Mixture | None
+
+
+@dataclass(frozen=True, slots=True)
+class Job:
+    clip: Clip
+    #: Indices into the plan's targets.
+    targets: Sequence[int]
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """A vector per target of the job, or the reason why not."""
+
+    content: str = ""
+    seconds: float = 0.0
+    vectors: list[Floats] = field(default_factory=list)
+    failure: str | None = None
+
+
+@dataclass(frozen=True)
+class Plan:
+    root: Path
+    settings: Settings
+    #: Those of one mixture stand together, and share its front end.
+    targets: Sequence[Target]
+
+    def _vectors(self, recording: Recording, targets: Sequence[int], name: str) -> list[Floats]:
+        vectors: list[Floats] = []
+        if not targets:
+            return vectors
+        clean = frame(recording.samples, self.settings)
+        for mixture, together in groupby((self.targets[index] for index in targets), lambda target: target.mixture):
+            samples, framing = recording.samples, clean
+            if mixture is not None:
+                samples = mixture.apply(samples, clean.level, recording.content, self.settings.analysis_rate)
+                framing = clean if mixture.oracle else frame(samples, self.settings)
+            vectors += compute([target.features for target in together], samples, framing, self.settings, name)
+        return vectors
+
+    def _run_job(self, job: Job) -> Outcome:
+        path = self.root / job.clip.file
+        try:
+            with open_audio(path) as source:
+                recording = decode(source, self.settings, start=job.clip.start, end=job.clip.end, identify=True)
+            return Outcome(recording.content, recording.seconds, self._vectors(recording, job.targets, str(path)))
+        except AudioError as error:
+            return Outcome(failure=str(error).removeprefix(f"{path}: "))
+
+    def run(self, jobs: Sequence[Job]) -> list[Outcome]:
+        return [self._run_job(job) for job in jobs]

@@ -1,0 +1,40 @@
+"""Writing a file so that no failure harms the one it replaces."""
+
+import os
+import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+
+def _sync(path: Path, mode: int) -> None:
+    descriptor = os.open(path, mode)
+    try:
+        os.fsync(descriptor)
+    finally:
+        os.close(descriptor)
+
+
+@contextmanager
+def replacing(path: Path) -> Iterator[Path]:
+    """A draft to write, which takes the place of `path` once it is complete and on disk."""
+    if path.exists() and not path.is_file():  # a pipe or a device, such as /dev/stdout
+        yield path
+        return
+    target = Path(os.path.realpath(path))
+    draft = target.with_name(f".{target.name}.draft")
+    try:
+        draft.unlink(missing_ok=True)
+        draft.touch()
+        if target.exists():
+            shutil.copymode(target, draft)
+        yield draft
+        _sync(draft, os.O_RDWR)
+        os.replace(draft, target)
+        if os.name == "posix":
+            _sync(target.parent, os.O_RDONLY)
+    except OSError as error:
+        raise OSError(error.errno, os.strerror(error.errno) if error.errno else str(error), str(path)) from error
+    finally:
+        if draft.exists():
+            draft.unlink()

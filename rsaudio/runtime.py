@@ -1,0 +1,64 @@
+"""Where long work runs, and how it tells of its progress."""
+
+import os
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import FIRST_COMPLETED, Executor, Future, ThreadPoolExecutor, wait
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass
+from itertools import islice
+from typing import TypeVar
+
+from threadpoolctl import threadpool_limits
+
+from rsaudio.errors import UsageError
+
+Task = TypeVar("Task")
+Result = TypeVar("Result")
+
+_TASKS_PER_WORKER = 3
+
+
+def _usable_cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+@dataclass(frozen=True)
+class Runtime:
+    """Silent, on threads. Subclasses show notes and progress."""
+
+    #: Workers; None or -1 is one per core.
+    jobs: int | None = None
+    #: Runs the tasks in place of a thread pool.
+    executor: Executor | None = None
+
+    def __post_init__(self) -> None:
+        if self.jobs is not None and self.jobs < 1 and self.jobs != -1:
+            raise UsageError(f"the number of jobs is 1 or more, not {self.jobs}")
+
+    @property
+    def workers(self) -> int:
+        return _usable_cores() if self.jobs in (None, -1) else self.jobs or 1
+
+    def note(self, message: str) -> None:
+        """Tell the user something that is not a result."""
+
+    @contextmanager
+    def progress(self, description: str, total: int) -> Iterator[Callable[[int], None]]:
+        """Gives the function to call with each amount done."""
+        yield lambda amount: None
+
+    def map(self, function: Callable[[Task], Result], tasks: Iterable[Task]) -> Iterator[tuple[Task, Result]]:
+        """Each task with its result, as they finish, with only a few tasks per worker in flight."""
+        remaining = iter(tasks)
+        running: dict[Future[Result], Task] = {}
+        with ExitStack() as stack:
+            stack.enter_context(threadpool_limits(1))
+            executor = self.executor or stack.enter_context(ThreadPoolExecutor(self.workers))
+            stack.callback(lambda: [future.cancel() for future in running])
+            while True:
+                for task in islice(remaining, _TASKS_PER_WORKER * self.workers - len(running)):
+                    running[executor.submit(function, task)] = task
+                if not running:
+                    return
+                for future in wait(running, return_when=FIRST_COMPLETED).done:
+                    yield running.pop(future), future.result()

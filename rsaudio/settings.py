@@ -1,0 +1,26 @@
+"""What shapes the signal before any feature set sees it."""
+
+from dataclasses import dataclass
+
+from rsaudio.errors import UsageError
+
+ANALYSIS_RATES = (8000, 16000)
+#: Raised whenever reading, voice activity, level or mixing changes a stored number.
+FRONT_END_VERSION = 1
+
+
+@dataclass(frozen=True)
+class Settings:
+    analysis_rate: int = 8000
+    vad: bool = True
+    normalize: bool = True
+    antialias: bool = True
+    #: The channel to analyse, counted from 1. None mixes them all.
+    channel: int | None = None
+
+    def __post_init__(self) -> None:
+        if self.analysis_rate not in ANALYSIS_RATES:
+            raise UsageError(f"the analysis rate is 8000 or 16000, not {self.analysis_rate!r}")
+        object.__setattr__(self, "analysis_rate", int(self.analysis_rate))
+        if self.channel is not None and self.channel < 1:
+            raise UsageError(f"channels are counted from 1, so there is no channel {self.channel}")

@@ -1,0 +1,18 @@
+"""The HDF5 store (docs/store.md)."""
+
+from rsaudio.store.keys import MatrixKey, Schema
+from rsaudio.store.layout import FORMAT_VERSION, BabbleTracks, Catalogue
+from rsaudio.store.reader import Store, find_stores
+from rsaudio.store.writer import StoreWriter, UnwritableError
+
+__all__ = [
+    "FORMAT_VERSION",
+    "BabbleTracks",
+    "Catalogue",
+    "MatrixKey",
+    "Schema",
+    "Store",
+    "StoreWriter",
+    "UnwritableError",
+    "find_stores",
+]

@@ -1,0 +1,55 @@
+"""What identifies a matrix: everything that shaped its numbers."""
+
+import hashlib
+import json
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict, dataclass
+from functools import cached_property
+from typing import Any
+
+CLEAN = "clean"
+
+
+def _digest(value: object) -> str:
+    return hashlib.sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()
+
+
+@dataclass(frozen=True)
+class MatrixKey:
+    features: str
+    version: str
+    front_end: Mapping[str, Any]
+    #: noise, noise_content, snr, seed, oracle and copy; None for clean speech.
+    mixture: Mapping[str, Any] | None = None
+
+    @cached_property
+    def digest(self) -> bytes:
+        return bytes.fromhex(_digest(asdict(self))[:32])
+
+    def __hash__(self) -> int:
+        return hash(self.digest)
+
+    @property
+    def noise(self) -> str:
+        return CLEAN if self.mixture is None else str(self.mixture["noise"])
+
+    @property
+    def snr(self) -> float | list[float] | None:
+        return None if self.mixture is None else self.mixture["snr"]
+
+    @property
+    def condition(self) -> str:
+        """The matrix's name among those of its feature set."""
+        if self.snr is None:
+            return CLEAN
+        snr = "to".join(f"{value:g}" for value in (self.snr if isinstance(self.snr, list) else [self.snr]))
+        return f"{self.noise.encode('ascii', 'replace').decode()}_{snr}dB_{_digest(self.mixture)[:12]}"
+
+
+@dataclass(frozen=True)
+class Schema:
+    """A feature set's column names, and the names of the narrower sets among them."""
+
+    columns: Sequence[str]
+    #: The (first, stop) columns of each.
+    views: Mapping[str, Sequence[int]]

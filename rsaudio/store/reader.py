@@ -1,0 +1,187 @@
+"""Reading a store."""
+
+import json
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from types import TracebackType
+from typing import Any
+
+import h5py
+import numpy as np
+from numpy.typing import NDArray
+
+from rsaudio.corpus.clips import Clip, Failure
+from rsaudio.errors import StoreError, UsageError
+from rsaudio.settings import Settings
+from rsaudio.store.journal import journal_path
+from rsaudio.store.keys import CLEAN, MatrixKey, Schema
+from rsaudio.store.layout import FORMAT_NAME, FORMAT_VERSION, read_catalogue, read_text
+from rsaudio.wording import count, some
+from rsaudio_ext.arrays import Floats
+
+
+def _is_store(file: h5py.File) -> bool:
+    return str(file.attrs.get("format")) == FORMAT_NAME
+
+
+def find_stores(folder: Path) -> list[Path]:
+    """The stores directly in a folder, whatever their names."""
+    found = []
+    for path in sorted(folder.iterdir()):
+        if path.is_file() and not path.name.startswith("."):
+            with suppress(OSError), h5py.File(path, "r", locking=False) as file:
+                found += [path] if _is_store(file) else []
+    return found
+
+
+def _open(path: Path) -> h5py.File:
+    if not path.exists():
+        unfinished = journal_path(path).exists()
+        raise StoreError(
+            f"{path}: "
+            + (
+                "its extraction has not finished; the same `rsaudio extract` resumes it"
+                if unfinished
+                else "no such file"
+            )
+        )
+    if not path.is_file() or not h5py.is_hdf5(path):
+        raise StoreError(f"{path}: this is not an rsaudio store; `rsaudio extract` makes one")
+    # No HDF5 lock: a store is never changed in place, and network file systems often have none.
+    file = h5py.File(path, "r", locking=False)
+    if not _is_store(file):
+        raise StoreError(f"{path}: this HDF5 file is not an rsaudio store")
+    if (version := int(file.attrs["format_version"])) > FORMAT_VERSION:
+        raise StoreError(
+            f"{path}: it has format {version}, and this rsaudio reads up to {FORMAT_VERSION}; upgrade rsaudio"
+        )
+    return file
+
+
+class Store:
+    """A store, open for reading. It shows the file as it was when opened, even while that is being extended."""
+
+    def __init__(self, path: str | os.PathLike[str]) -> None:
+        self.path = Path(path)
+        with self._reading():
+            self._file = _open(self.path)
+            self.catalogue = read_catalogue(self._file, Path(os.path.realpath(path)).parent)
+            #: Each stored feature set's columns.
+            self.schemas = {
+                name: Schema(read_text(names), json.loads(names.attrs["views"]))
+                for name, names in self._file["columns"].items()
+            }
+            matrices = [matrix for group in self._file["features"].values() for matrix in group.values()]
+            #: How many clips each matrix covers.
+            self.matrices = {MatrixKey(**json.loads(matrix.attrs["key"])): len(matrix) for matrix in matrices}
+
+    @contextmanager
+    def _reading(self) -> Iterator[None]:
+        try:
+            yield
+        except PermissionError:
+            raise StoreError(f"{self.path}: permission denied") from None
+        except (OSError, KeyError, ValueError, RuntimeError) as error:
+            raise StoreError(f"{self.path}: the store is damaged ({error})") from error
+
+    @property
+    def clips(self) -> list[Clip]:
+        """The clip table, in the order of the matrices' rows."""
+        return self.catalogue.clips
+
+    @property
+    def failures(self) -> list[Failure]:
+        return self.catalogue.failures
+
+    @property
+    def settings(self) -> Settings:
+        return self.catalogue.settings
+
+    def rows(self, key: MatrixKey) -> NDArray[np.int64]:
+        """The index in the clip table of each row of a matrix."""
+        with self._reading():
+            return np.asarray(self._file[f"rows/{key.features}/{key.condition}"])
+
+    def values(self, key: MatrixKey) -> Floats:
+        with self._reading():
+            return np.asarray(self._file[f"features/{key.features}/{key.condition}"])
+
+    def _holders(self, name: str) -> list[tuple[str, slice]]:
+        """The stored sets that have this set's columns, and where."""
+        found = [(name, slice(None))] if name in self.schemas else []
+        found += [
+            (holder, slice(*schema.views[name])) for holder, schema in self.schemas.items() if name in schema.views
+        ]
+        if not found:
+            raise StoreError(
+                f"{self.path}: it holds {some(self.schemas) or 'no features'}, not {name}; add that with `rsaudio "
+                f"extract --features {name}`"
+            )
+        return found
+
+    def feature_names(self, features: str = "r180") -> list[str]:
+        holders = (self._holders(name.strip())[0] for name in features.split("+"))
+        return [column for holder, part in holders for column in self.schemas[holder].columns[part]]
+
+    def features(
+        self,
+        features: str = "r180",
+        *,
+        noise: str = CLEAN,
+        snr: float | None = None,
+        seed: int = 0,
+        oracle_level: bool = False,
+    ) -> Floats:
+        """A float32 (clips, columns) matrix. A recorded `noise` goes by its file name."""
+        if (noise == CLEAN) != (snr is None):
+            raise UsageError("a noise and an SNR go together")
+        wanted = (
+            None
+            if snr is None
+            else {"noise": Path(noise).name, "snr": snr, "seed": seed, "oracle": oracle_level, "copy": 0}
+        )
+        matrices = [self._matrix(name.strip(), wanted) for name in features.split("+")]
+        return matrices[0] if len(matrices) == 1 else np.hstack(matrices)
+
+    def _matrix(self, name: str, wanted: dict[str, Any] | None) -> Floats:
+        what = f"{name} of clean speech" if wanted is None else f"{name} in {wanted['noise']} at {wanted['snr']:g} dB"
+        covered = 0
+        for holder, part in self._holders(name):
+            keys = [key for key in self.matrices if key.features == holder and _matches(key, wanted)]
+            if len(keys) > 1:
+                raise StoreError(
+                    f"{self.path}: {what} is there for {len(keys)} different noises of that name; give the recording "
+                    "a name of its own"
+                )
+            covered = max(covered, self.matrices[keys[0]] if keys else 0)
+            if keys and covered == len(self.clips):
+                return self.values(keys[0])[:, part]
+        raise StoreError(
+            f"{self.path}: it has {what} for {covered:,} of {count(len(self.clips), 'clip')}; `rsaudio extract` adds "
+            "the rest"
+        )
+
+    def close(self) -> None:
+        self._file.close()
+
+    def __enter__(self) -> "Store":
+        return self
+
+    def __exit__(
+        self, kind: type[BaseException] | None, error: BaseException | None, trace: TracebackType | None
+    ) -> None:
+        self.close()
+
+    def __len__(self) -> int:
+        return len(self.clips)
+
+    def __repr__(self) -> str:
+        return f"<Store {self.path}: {count(len(self), 'clip')}, {some(self.schemas)}>"
+
+
+def _matches(key: MatrixKey, wanted: dict[str, Any] | None) -> bool:
+    if key.mixture is None or wanted is None:
+        return key.mixture == wanted
+    return all(key.mixture[name] == value for name, value in wanted.items())

@@ -1,0 +1,120 @@
+"""Extending a store without ever writing into it."""
+
+import json
+import os
+import stat
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from dataclasses import asdict
+from pathlib import Path
+
+import filelock
+import h5py
+import numpy as np
+
+from rsaudio.errors import StoreError
+from rsaudio.files import replacing
+from rsaudio.store.journal import Journal
+from rsaudio.store.keys import MatrixKey, Schema
+from rsaudio.store.layout import Catalogue, write_catalogue, write_text
+from rsaudio.store.reader import Store
+
+
+class UnwritableError(StoreError):
+    """The store is read-only, or another process is writing to it."""
+
+
+def _lock(path: Path) -> filelock.BaseFileLock:
+    if not path.parent.is_dir():
+        raise StoreError(f"{path}: the folder {path.parent} does not exist")
+    for part in (path.parent, path) if path.exists() else (path.parent,):
+        if not (os.access(part, os.W_OK) and part.stat().st_mode & (stat.S_IWUSR | stat.S_IWGRP | stat.S_IWOTH)):
+            raise UnwritableError(f"{part} is read-only")
+    lock = filelock.FileLock(path.with_name(f".{path.name}.lock"))
+    try:
+        lock.acquire(blocking=False)
+    except filelock.Timeout:
+        raise UnwritableError(f"{path}: another process is writing to it") from None
+    except OSError as error:
+        raise UnwritableError(f"{path}: it cannot be locked ({error.strerror})") from None
+    return lock
+
+
+class StoreWriter:
+    """Rows go to the journal; `commit` builds a new file from the old one and the journal, and swaps it in."""
+
+    def __init__(self, path: Path, store: Store | None, journal: Journal) -> None:
+        self.path, self.store, self.journal = path, store, journal
+
+    @classmethod
+    @contextmanager
+    def open(cls, path: Path, *, based_on: Path | None = None) -> Iterator["StoreWriter"]:
+        """Be the one writer of `path`, starting from what it holds, or else from what `based_on` holds."""
+        path = Path(os.path.realpath(path))
+        with ExitStack() as stack:
+            stack.callback(_lock(path).release)
+            base = path if path.exists() and (path.is_dir() or path.stat().st_size) else based_on
+            store = None if base is None else stack.enter_context(Store(base))
+            writer = cls(path, store, Journal(path))
+            stack.callback(writer.journal.close)
+            stack.callback(lambda: None if writer.store is None else writer.store.close())
+            yield writer
+
+    def holds(self, key: MatrixKey) -> bool:
+        return key in self.journal.schemas or (self.store is not None and key in self.store.matrices)
+
+    def _stored_rows(self, key: MatrixKey) -> dict[str, int]:
+        if self.store is None or key not in self.store.matrices:
+            return {}
+        clips = self.store.clips
+        return {clips[index].content: row for row, index in enumerate(self.store.rows(key).tolist())}
+
+    def contents(self, key: MatrixKey) -> set[str]:
+        """The content hashes for which that matrix has a row."""
+        return {*self._stored_rows(key), *self.journal.rows(key)}
+
+    def _surviving(self, catalogue: Catalogue) -> dict[MatrixKey, Schema]:
+        """The matrices made with this front end, and with the latest version of their feature set."""
+        stored = {} if self.store is None else {key: self.store.schemas[key.features] for key in self.store.matrices}
+        keys = [key for key in (*stored, *self.journal.schemas) if key.front_end == catalogue.front_end]
+        latest = {key.features: key.version for key in keys}
+        return {
+            key: self.journal.schemas.get(key) or stored[key] for key in keys if key.version == latest[key.features]
+        }
+
+    def _write_matrix(self, file: h5py.File, key: MatrixKey, schema: Schema, catalogue: Catalogue) -> None:
+        stored, fresh = self._stored_rows(key), self.journal.rows(key)
+        rows = [index for index, clip in enumerate(catalogue.clips) if clip.content in stored or clip.content in fresh]
+        old = self.store.values(key) if self.store is not None and stored else np.empty(0)
+        values = np.empty((len(rows), len(schema.columns)), np.float32)
+        for row, index in enumerate(rows):
+            content = catalogue.clips[index].content
+            values[row] = (
+                old[stored[content]] if content in stored else self.journal.read(fresh[content], values.shape[1])
+            )
+        if key.features not in file["columns"]:
+            write_text(file["columns"], key.features, schema.columns)
+            file["columns"][key.features].attrs["views"] = json.dumps(schema.views)
+        name = f"{key.features}/{key.condition}"
+        file["features"].create_dataset(name, data=values, fletcher32=bool(rows)).attrs["key"] = json.dumps(asdict(key))
+        file["rows"][name] = np.array(rows, np.int64)
+
+    def commit(self, catalogue: Catalogue, *, keep_journal: bool = False) -> Store:
+        """Make the store hold this catalogue and every known row of its clips."""
+        self.journal.flush()
+        if self.store is None or self.journal.schemas or catalogue != self.store.catalogue:
+            with replacing(self.path) as draft:
+                with draft.open("r+b") as handle, h5py.File(handle, "w") as file:
+                    write_catalogue(file, catalogue, self.path.parent)
+                    for name in ("columns", "features", "rows"):
+                        file.create_group(name)
+                    for key, schema in self._surviving(catalogue).items():
+                        self._write_matrix(file, key, schema, catalogue)
+                if self.store is not None:
+                    self.store.close()
+            self.store = Store(self.path)
+        if keep_journal:
+            self.journal.forget_rows()
+        else:
+            self.journal.clear()
+        return self.store

@@ -1,0 +1,54 @@
+"""The one place that decides how kernels are compiled and cached."""
+
+import os
+import zlib
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, TypeVar, cast
+
+import llvmlite.binding
+import numba
+from numba.core import config
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+# Everything but "nnan" and "ninf", so that a NaN going in comes out.
+_OPTIONS = {
+    "nogil": True,
+    "fastmath": {"contract", "reassoc", "arcp", "nsz", "afn"},
+    "error_model": "numpy",
+    "no_cfunc_wrapper": True,
+}
+
+
+def _native_lanes() -> int:
+    features = config.CPU_FEATURES
+    if features is None:
+        features = llvmlite.binding.get_host_cpu_features().flatten()
+    return 16 if "+avx512f" in features else 8
+
+
+#: Floats per vector. The override lets one machine test the layouts of both widths.
+LANES = int(os.environ.get("RSAUDIO_LANES") or _native_lanes())
+
+_SOURCES = zlib.crc32(b"".join(path.read_bytes() for path in sorted(Path(__file__).parent.glob("*.py"))))
+
+
+def kernel(function: Function) -> Function:
+    """Compile a serial kernel that releases the GIL, cached on disk where any cache folder is writable."""
+    # Numba's cache watches only the kernel's own file, so its entries are named after all of them.
+    function.__qualname__ += f"_{LANES}_{_SOURCES:08x}"
+    try:
+        return cast(Function, numba.njit(cache=True, **_OPTIONS)(function))
+    except RuntimeError:
+        return cast(Function, numba.njit(**_OPTIONS)(function))
+
+
+def helper(function: Function) -> Function:
+    """Compile a function that only kernels call."""
+    return cast(Function, numba.njit(no_cpython_wrapper=True, _nrt=False, **_OPTIONS)(function))
+
+
+def inlined(function: Function) -> Function:
+    """Compile a helper into each of its callers."""
+    return cast(Function, numba.njit(no_cpython_wrapper=True, _nrt=False, forceinline=True, **_OPTIONS)(function))
