@@ -7,6 +7,7 @@ row is a vector of real parts and a vector of imaginary parts, so no lane ever m
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from rsaudio_ext._buffers import aligned
 from rsaudio_ext._compile import LANES, helper, inlined
@@ -20,13 +21,18 @@ MAX_SIZE = 1 << MAX_BITS
 
 _CACHED_ROWS = 4096 // ROW  # 16 kB
 
-#: Bin `k` of a transform of `size` rows lands in row `BIT_REVERSED[k * (MAX_SIZE // size)]`.
-BIT_REVERSED = np.arange(MAX_SIZE, dtype=np.int64).reshape([2] * MAX_BITS).T.ravel()
+
+def _bit_reversed(bits: int) -> NDArray[np.uint16]:
+    return np.arange(1 << bits, dtype=np.uint16).reshape([2] * bits).T.ravel()
+
+
+#: Bin `k` of a transform of `size` rows lands in row `ROW_OF_BIN[size + k]`.
+ROW_OF_BIN = np.concatenate([_bit_reversed(bits) for bits in (0, *range(MAX_BITS + 1))])
 
 
 def _twiddles() -> Floats:
     # Splitting z**n - w**4 into four factors needs w, w**2 and w**3: one set per block, at any size.
-    turns = BIT_REVERSED[: MAX_SIZE // 4] / (4 * MAX_SIZE)
+    turns = _bit_reversed(MAX_BITS)[: MAX_SIZE // 4] / (4 * MAX_SIZE)
     return aligned(np.exp(-2j * np.pi * np.outer(turns, [1, 2, 3])).view(np.float64))
 
 

@@ -11,37 +11,73 @@ import numpy as np
 from numpy.typing import NDArray
 
 from rsaudio_ext._compile import LANES, helper, inlined, kernel
-from rsaudio_ext._fft import MAX_SIZE, ROW, fft
-from rsaudio_ext._simd import fma, fnma, lane_sum, load, splat, sqrt, store, zeros
+from rsaudio_ext._fft import ROW, fft
+from rsaudio_ext._simd import fma, fnma, keep_rolled, lane_sum, load, load_rows, splat, sqrt, store, store_rows, zeros
 from rsaudio_ext.arrays import Floats
 
 Indices = NDArray[np.int64]
+Rows = NDArray[np.uint16]
 
 _TINY = 1e-30  # keeps the squares of a silence from being denormal
 
 
 @helper
-def _filter(
-    spectrum: Floats, size: int, response: Floats, bins: int, points: int, upward: int, order: Indices, out: Floats
-) -> None:
-    """Multiply by one side of `response` and fold to `points` rows, ready for the forward FFT to invert.
+def _filter(spectrum: Floats, size: int, response: Floats, bins: int, points: int, order: Rows, out: Floats) -> None:
+    """Multiply each side of the spectrum by `response` and fold it to `points` rows of `out[direction]`.
 
-    The upward side's bins come in descending order already. The downward side is conjugated instead.
+    The forward FFT will invert both: the upward side's bins come in descending order, and the
+    downward side is conjugated.
     """
-    stretch = np.uint64(MAX_SIZE // size)
-    sign = np.float32(2 * upward - 1)
+    stretch, upward = 2 * len(response) // size, out.shape[1] * ROW
     for point in range(points):
-        x, y = zeros(1), zeros(1)
+        down_x = down_y = up_x = up_y = zeros(1)
         k = point
         while k < bins:
-            at = order[np.uint64((-k if upward else k) & (size - 1)) * stretch] * ROW
-            real, imaginary = response[np.uint64(k) * stretch, 0], response[np.uint64(k) * stretch, 1]
-            a, b = load(spectrum, at), load(spectrum, at + LANES) * splat(sign)
-            x = fma(b, splat(imaginary), fma(a, splat(real), x))
-            y = fnma(a, splat(imaginary), fma(b, splat(real), y))
+            real, imaginary = splat(response[np.uint64(k * stretch), 0]), splat(response[np.uint64(k * stretch), 1])
+            at = np.int64(order[np.uint64(size + k)]) * ROW
+            x, y = load(spectrum, at), load(spectrum, at + LANES)
+            down_x, down_y = fnma(y, imaginary, fma(x, real, down_x)), fnma(x, imaginary, fnma(y, real, down_y))
+            at = np.int64(order[np.uint64(size + (-k & (size - 1)))]) * ROW
+            x, y = load(spectrum, at), load(spectrum, at + LANES)
+            up_x, up_y = fma(y, imaginary, fma(x, real, up_x)), fnma(x, imaginary, fma(y, real, up_y))
             k += points
-        store(out, point * ROW, x)
-        store(out, point * ROW + LANES, y)
+        store(out, point * ROW, down_x)
+        store(out, point * ROW + LANES, down_y)
+        store(out, upward + point * ROW, up_x)
+        store(out, upward + point * ROW + LANES, up_y)
+        keep_rolled()
+
+
+@helper
+def _add_magnitudes(
+    rows: Floats, order: Rows, skip: int, per_cell: int, drift: Floats, drift_gain: float, total: Floats
+) -> None:
+    """Replace each row's real part by its magnitude, and add the lanes of that to `total`.
+
+    It goes through the rows as they lie, since time order would miss the cache at every step.
+    """
+    gain, last_cell = splat(drift_gain), len(drift) - 1
+    for row in range(len(order)):
+        x, y = load(rows, row * ROW), load(rows, row * ROW + LANES)
+        if drift_gain != 0:
+            cell = min(max((np.int64(order[row]) - skip) >> per_cell, 0), last_cell) * ROW
+            x, y = fma(gain, load(drift, cell), x), fma(gain, load(drift, cell + LANES), y)
+        magnitude = sqrt(fma(x, x, fma(y, y, splat(_TINY))))
+        store(rows, row * ROW, magnitude)
+        total[row] += lane_sum(magnitude)
+
+
+@helper
+def _pool(rows: Floats, order: Rows, per_cell: int, gain: float, cells: Floats, at: int) -> None:
+    """Write each cell's mean magnitude into a column of `cells`."""
+    for first in range(0, len(order), 1 << per_cell):
+        stop = min(first + (1 << per_cell), len(order))
+        total = zeros(1)
+        for point in range(first, stop):
+            total = total + load(rows, np.int64(order[np.uint64(point)]) * ROW)
+            keep_rolled()
+        store(cells, at, total * splat(np.float32(gain) / np.float32(stop - first)))
+        at += cells.shape[1]
 
 
 @inlined
@@ -55,16 +91,15 @@ def _weight(remaining: float) -> float:
 
 
 @helper
-def _add_powers(energy: Floats, count: int, gain: float, step: int, remaining: float, sums: Any) -> None:
+def _add_powers(energy: Floats, order: Rows, gain: float, step: int, remaining: float, sums: Any) -> None:
     s1 = s2 = s3 = s4 = 0.0
-    for point in range(count):
-        value = gain * energy[point]
+    for point in range(len(order)):
+        value = gain * energy[order[point]]
         term = _weight(remaining - point) * value
         s1 += term
         s2 += term * value
         s3 += term * value * value
         s4 += term * value * value * value
-        energy[point] = 0
     sums[0] += step * s1
     sums[1] += step * s2
     sums[2] += step * s3
@@ -86,7 +121,7 @@ def filter_rates(
     first_cell: int,
     drift_gains: Floats,
     drift: Floats,
-    order: Indices,
+    order: Rows,
     twiddles: Floats,
     work: Floats,
     energy: Floats,
@@ -103,45 +138,33 @@ def filter_rates(
     sums: (filter, direction, scale, 4), gains the first four power sums of P.
     cells: (filter, direction, cell, position), gets the mean local energy; may have no cells.
     """
-    unit = np.float32(1 / size)
     for scale in range(len(group_bounds) - 1):
-        for group in range(group_bounds[scale], group_bounds[scale + 1]):
-            spectrum = blocks[group]
-            fft(spectrum, size, twiddles)
+        first_group, stop_group = group_bounds[scale], group_bounds[scale + 1]
+        for group in range(first_group, stop_group):
+            fft(blocks[group], size, twiddles)
             for rate in range(len(responses)):
                 shift = shifts[rate, scale]
-                points, per_cell = size >> shift, cell_shift - shift
-                count = (rows + (1 << shift) - 1) >> shift
-                stretch = MAX_SIZE // points
-                for upward in range(2):
-                    bins = bandwidths[rate] * size // MAX_SIZE
-                    _filter(spectrum, size, responses[rate, shift], bins, points, upward, order, work)
-                    fft(work, points, twiddles)
-                    slow, total = drift[group, upward], energy[rate, upward]
+                step, points, per_cell = 1 << shift, size >> shift, cell_shift - shift
+                count = (rows + step - 1) >> shift
+                every = order[points : 2 * points]
+                kept = every[skip >> shift :][:count]
+                bins = bandwidths[rate] * size // (2 * responses.shape[2])
+                _filter(blocks[group], size, responses[rate, shift], bins, points, order, work)
+                for direction in range(2):
+                    output, slow, total = work[direction], drift[group, direction], energy[rate, direction]
+                    fft(output, points, twiddles)
                     if rate == len(drift_gains):
                         for point in range(count):
-                            at = order[((skip >> shift) + point) * stretch] * ROW
-                            store(slow, point * ROW, load(work, at) * splat(unit))
-                            store(slow, point * ROW + LANES, load(work, at + LANES) * splat(unit))
+                            row = load_rows(output, np.int64(kept[point]) * ROW, LANES, 2)
+                            store_rows(slow, point * ROW, LANES, row * splat(1 / size))
                         continue
-                    drift_gain = splat(drift_gains[rate])
-                    pooled = zeros(1)
-                    for point in range(count):
-                        at = order[np.uint64(((skip >> shift) + point) * stretch)] * ROW
-                        x, y = load(work, at) * splat(unit), load(work, at + LANES) * splat(unit)
-                        cell = first_cell + (point >> per_cell)
-                        if drift_gains[rate] != 0:
-                            x = fma(drift_gain, load(slow, cell * ROW), x)
-                            y = fma(drift_gain, load(slow, cell * ROW + LANES), y)
-                        magnitude = sqrt(fma(x, x, fma(y, y, splat(_TINY))))
-                        total[point] += lane_sum(magnitude)
-                        if cells.shape[2]:
-                            taken = point & ((1 << per_cell) - 1)
-                            pooled = pooled + magnitude if taken else magnitude
-                            if taken == (1 << per_cell) - 1 or point == count - 1:
-                                at = ((2 * rate + upward) * cells.shape[2] + cell) * cells.shape[3] + group * LANES
-                                store(cells, at, pooled * splat(1 / (taken + 1)))
-                    if group == group_bounds[scale + 1] - 1:
-                        gain = 1 / (LANES * (group_bounds[scale + 1] - group_bounds[scale]))
-                        step = 1 << shift
-                        _add_powers(total, count, gain, step, remaining / step, sums[rate, upward, scale])
+                    for row in range(points if group == first_group else 0):
+                        total[row] = 0
+                    drift_gain = drift_gains[rate] * size
+                    _add_magnitudes(output, every, skip >> shift, per_cell, slow[first_cell:], drift_gain, total)
+                    if cells.shape[2]:
+                        at = first_cell * cells.shape[3] + group * LANES
+                        _pool(output, kept, per_cell, 1 / size, cells[rate, direction], at)
+                    if group == stop_group - 1:
+                        gain = 1 / (size * LANES * (stop_group - first_group))
+                        _add_powers(total, kept, gain, step, remaining / step, sums[rate, direction, scale])

@@ -16,7 +16,9 @@ from rsaudio_ext._simd import (
     fma,
     interleave_high,
     interleave_low,
+    keep_rolled,
     load,
+    load_rows,
     reverse,
     splat_pairs,
     store,
@@ -28,9 +30,10 @@ from rsaudio_ext.arrays import Floats
 from rsaudio_ext.filters import CHANNELS, SCALES, scale_matrix
 
 _POSITION_COUNTS = (16, 16, 32, 48, 64)
-_NEGLIGIBLE = 2e-3  # of a filter's largest weight
+_NEGLIGIBLE = 1e-3  # of a filter's largest weight
 _HALF = CHANNELS // 2
-_TILE = 12
+_ACCUMULATORS = 12 if LANES == 8 else 24  # three quarters of the registers
+_TILE = _ACCUMULATORS // 2
 
 
 def _lower_positions(count: int) -> NDArray[np.float64]:
@@ -50,22 +53,21 @@ GROUP_BOUNDS = np.cumsum([0, *_POSITION_COUNTS]) // LANES
 
 
 def _weights() -> tuple[Floats, NDArray[np.int64]]:
-    """The weight vectors in the order of use, and the channels that each group's two parts read."""
+    """The weight vectors in the order of use, and the channels that each group reads."""
     vectors, reaches = [], []
     for scale, count in zip(SCALES, _POSITION_COUNTS, strict=True):
         matrix = scale_matrix(scale, _lower_positions(count))
         lower, upper = matrix[:_HALF], matrix[: _HALF - 1 : -1]
         folded = np.stack([lower + upper, lower - upper], axis=-1).reshape(_HALF, -1, LANES) / 2
         for group in folded.transpose(1, 0, 2):
-            for part in (group.real, group.imag):
-                reached = np.flatnonzero(np.abs(part).max(axis=1) > _NEGLIGIBLE * np.abs(folded).max())
-                reaches.append((reached[0], reached[-1] + 1))
-                vectors.append(part[reached[0] : reached[-1] + 1])
+            reached = np.flatnonzero(np.abs(group).max(axis=1) > _NEGLIGIBLE * np.abs(folded).max())
+            reaches.append((reached[0], reached[-1] + 1))
+            vectors.append(np.hstack([group.real, group.imag])[reached[0] : reached[-1] + 1])
     return aligned(np.concatenate(vectors)), np.array(reaches, np.int64)
 
 
 _WEIGHTS, _REACHES = _weights()
-_SIGNS = aligned(np.resize([1, -1], LANES))
+_SIGNS = aligned([np.resize([1, -1], LANES), np.ones(LANES), np.resize([1, -1], LANES)])
 
 
 @kernel
@@ -81,7 +83,6 @@ def _filter_scales(
 ) -> None:
     first, stop = max(-start, 0), min(size, len(frames) - start)
     group_stride = out.shape[1] * ROW
-    sign = load(signs, 0)
     for row in range(first, stop, _TILE):
         for t in range(min(_TILE, stop - row)):
             at = (start + row + t) * CHANNELS
@@ -91,17 +92,16 @@ def _filter_scales(
                 store(panel, t * CHANNELS + 2 * channel, interleave_low(even, odd))
                 store(panel, t * CHANNELS + 2 * channel + LANES, interleave_high(even, odd))
         weight = 0
-        for part in range(len(reaches)):
-            total = zeros(_TILE)
-            for channel in range(reaches[part, 0], reaches[part, 1]):
-                total = fma(splat_pairs(panel, 2 * channel, CHANNELS, _TILE), load(weights, weight), total)
-                weight += LANES
+        for group in range(len(reaches)):
+            total = zeros(_ACCUMULATORS)
+            for channel in range(reaches[group, 0], reaches[group, 1]):
+                pairs = splat_pairs(panel, 2 * channel, CHANNELS, _TILE)
+                total = fma(pairs, load_rows(weights, weight, LANES, 2), total)
+                weight += ROW
+                keep_rolled()
             # Lanes hold (even, odd). The position is their sum, its mirror the conjugate of their difference.
-            at = (part >> 1) * group_stride + row * ROW
-            if part & 1:
-                store_rows(out, at + LANES, ROW, fma(swap_pairs(total, total), sign, total))
-            else:
-                store_rows(out, at, ROW, fma(total, sign, swap_pairs(total, total)))
+            own, other = load_rows(signs, 0, LANES, 2), load_rows(signs, LANES, LANES, 2)
+            store_rows(out, group * group_stride + row * ROW, LANES, fma(total, own, swap_pairs(total, total) * other))
     for group in range(len(out)):
         for at in range(0, first * ROW, LANES):
             store(out, group * group_stride + at, zeros(1))

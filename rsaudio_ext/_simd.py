@@ -2,7 +2,7 @@
 
 LLVM's loop vectoriser keeps neither recursive state nor a tile of accumulators in registers.
 `Vectors(count)` is `count` vectors of `LANES` floats, which LLVM maps to the machine's registers.
-Arithmetic is element by element, and a single vector broadcasts against several.
+Arithmetic is element by element, and the shorter operand repeats to match the longer.
 Loads and stores index a contiguous float32 array as if it were flat, and check no bounds.
 """
 
@@ -37,7 +37,7 @@ class _VectorsModel(models.PrimitiveModel):
 
 def _rows(builder: Any, value: Any, count: int = 1) -> list[Any]:
     rows = cgutils.unpack_tuple(builder, value, value.type.count)
-    return list(rows * count if len(rows) == 1 else rows)
+    return list(rows * max(count // len(rows), 1))
 
 
 def _each(builder: Any, operation: Callable[..., Any], values: Sequence[Any]) -> Any:
@@ -104,14 +104,14 @@ def load_rows(_: Any, array: Any, index: Any, stride: Any, count: Any) -> Any:
 
 @intrinsic(prefer_literal=True)
 def splat_pairs(_: Any, array: Any, index: Any, stride: Any, count: Any) -> Any:
-    """`count` vectors, each filled with the two floats that start its row."""
+    """For each of `count` rows, two equal vectors filled with the row's first two floats."""
 
     def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         pointers = _pointers(context, builder, signature, args, count.literal_value, ir.DoubleType())
         pairs = [_broadcast(builder, builder.load(pointer, align=4), LANES // 2) for pointer in pointers]
-        return cgutils.pack_array(builder, [builder.bitcast(pair, _VECTOR) for pair in pairs])
+        return cgutils.pack_array(builder, [builder.bitcast(pair, _VECTOR) for pair in pairs for _ in range(2)])
 
-    return (Vectors(count.literal_value)(array, index, stride, count), generate) if _is_buffer(array) else None
+    return (Vectors(2 * count.literal_value)(array, index, stride, count), generate) if _is_buffer(array) else None
 
 
 @intrinsic
@@ -140,6 +140,18 @@ def zeros(_: Any, count: Any) -> Any:
         return cgutils.pack_array(builder, [_VECTOR([0.0] * LANES)] * count.literal_value)
 
     return Vectors(count.literal_value)(count), generate
+
+
+@intrinsic
+def keep_rolled(_: Any) -> Any:
+    """Stop LLVM from unrolling the enclosing loop, which spills a tile of accumulators. Emits nothing."""
+
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        marker = builder.asm(ir.FunctionType(ir.VoidType(), []), "", "", [], side_effect=True)
+        marker.attributes.add("convergent")
+        return context.get_dummy_value()
+
+    return types.none(), generate
 
 
 @intrinsic

@@ -8,7 +8,19 @@ import numpy as np
 
 from rsaudio_ext._buffers import aligned, aligned_zeros, plain, scratch
 from rsaudio_ext._compile import LANES, helper, inlined, kernel
-from rsaudio_ext._simd import at_least, exp, fma, load, load_rows, shift_down, splat, store, store_rows, zeros
+from rsaudio_ext._simd import (
+    at_least,
+    exp,
+    fma,
+    keep_rolled,
+    load,
+    load_rows,
+    shift_down,
+    splat,
+    store,
+    store_rows,
+    zeros,
+)
 from rsaudio_ext.arrays import Floats
 from rsaudio_ext.filters import CHANNELS, antialias_taps, cochlear_sections
 
@@ -30,11 +42,12 @@ _SECTIONS = _sections_by_group()
 
 
 @inlined
-def weighted_rows(rows: Floats, index: int, stride: int, step: int, taps: Floats) -> Any:
-    """`TILE` outputs of an FIR filter down the rows, one every `step` rows."""
+def weighted_rows(rows: Floats, index: int, row_stride: int, tile_stride: int, taps: Floats) -> Any:
+    """`TILE` outputs of an FIR filter down the rows, for inputs that start `tile_stride` floats apart."""
     total = zeros(TILE)
     for tap in range(len(taps)):
-        total = fma(load_rows(rows, index + tap * stride, step * stride, TILE), splat(taps[tap]), total)
+        total = fma(load_rows(rows, index + tap * row_stride, tile_stride, TILE), splat(taps[tap]), total)
+        keep_rolled()
     return total
 
 
@@ -63,7 +76,7 @@ def _envelope(
     for n in range(count):
         x = splat(samples[n])
         u, v, w = fma(a1, u1, fma(a2, u2, x)), fma(b1, v1, fma(b2, v2, x)), fma(c1, w1, fma(c2, w2, x))
-        y = fma(a3, u, fma(b3, v, fma(c3, w, fma(a4, u1, fma(b4, v1, c4 * w1)))))
+        y = fma(a3, u, fma(a4, u1, b4 * v1)) + fma(b3, v, fma(c3, w, c4 * w1))
         u2, v2, w2 = u1, v1, w1
         u1, v1, w1 = u, v, w
         if hair_cell is not None:
@@ -72,6 +85,7 @@ def _envelope(
         envelope = fma(splat(leak), envelope, at_least(inhibited, splat(_FLOOR)))
         store(above, n * LANES, y)
         store(out, n * LANES, envelope)
+        keep_rolled()
     for row, value in enumerate((u1, u2, v1, v2, w1, w2, membrane, envelope)):
         store(state, row * LANES, value)
 
@@ -113,7 +127,7 @@ def _spectrogram(
             for n in range(past):
                 store(history, (group * past + n) * LANES, load(envelope, (count + n) * LANES))
             for frame in range(0, count // hop if first >= 0 else 0, TILE):
-                sums = weighted_rows(envelope, (frame * hop + hop - 1) * LANES, LANES, hop, taps)
+                sums = weighted_rows(envelope, (frame * hop + hop - 1) * LANES, LANES, hop * LANES, taps)
                 store_rows(out, (first + frame) * CHANNELS + group * LANES, CHANNELS, sums)
 
 

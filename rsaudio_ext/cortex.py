@@ -17,12 +17,12 @@ from numpy.typing import NDArray
 
 from rsaudio_ext._buffers import aligned, scratch
 from rsaudio_ext._compile import LANES, kernel
-from rsaudio_ext._fft import BIT_REVERSED, MAX_SIZE, ROW, TWIDDLES
+from rsaudio_ext._fft import MAX_SIZE, ROW, ROW_OF_BIN, TWIDDLES
 from rsaudio_ext._rates import filter_rates
 from rsaudio_ext._scales import GROUP_BOUNDS, GROUPS, POSITIONS, filter_scales
 from rsaudio_ext._simd import store_rows
 from rsaudio_ext.arrays import Floats, Samples
-from rsaudio_ext.cochlea import TILE, spectrogram, weighted_rows, whole_tiles
+from rsaudio_ext.cochlea import TILE, spectrogram, weighted_rows
 from rsaudio_ext.filters import CHANNELS, FRAME_RATE, RATES, SCALES, rate_response
 
 #: Frames per cell, the 16 ms step of the energy over time.
@@ -34,13 +34,14 @@ _DRIFT_HZ = 12
 _STRETCH = 48 * 1024  # frames; with margins and padding, the slow FFT then has at most MAX_SIZE rows
 _MARGIN = 4096
 _SLOW_PADDING = 3584
-_BLOCK, _BLOCK_BEFORE, _BLOCK_AFTER = 2048, 192, 64
+_BLOCK, _BLOCK_BEFORE = 2048, 192
 _BORDER = 4 * _DECIMATION  # the decimator's reach
 _BANDWIDTH = 5  # times the rate; the response is 50 dB down there
 
 # log2 of the frames between grid points, by fast rate and scale. Pitch pulses move all of a low
 # scale's positions at once, so it needs a finer grid than a high scale, whose positions average out.
-_FAST_SHIFTS = np.array([[5, 5, 5, 5, 5], [3, 3, 4, 4, 4], [2, 2, 3, 3, 3], [2, 2, 2, 2, 2], [1, 1, 2, 2, 2]])
+_FAST_SHIFTS = np.array([[5, 5, 5, 5, 5], [3, 3, 4, 4, 4], [2, 2, 2, 3, 3], [2, 2, 2, 2, 2], [1, 1, 1, 2, 2]])
+_SPIKE_REFINEMENT = np.array([[1], [1], [1], [2], [2]])
 
 
 @dataclass(frozen=True)
@@ -82,15 +83,16 @@ def _drift_response(frequencies: NDArray[np.float64]) -> NDArray[np.float64]:
 def _one_sided(responses: NDArray[np.complex128], frequencies: NDArray[np.float64], steps: NDArray[np.int64]) -> Floats:
     """(filter, shift, bin, 2), each advanced so that its grid points fall in the middles of their steps."""
     centred = responses[:, None] * np.exp(1j * np.pi * np.outer(steps - 1, frequencies) / FRAME_RATE)
-    centred[..., 0] /= 2  # halfway up the step
+    # The definition zeroes the DC bin of an FFT about twice as long, which is half of half a step here.
+    centred[..., 0] /= 4
     return aligned(np.stack([centred.real, centred.imag], axis=-1))
 
 
 @cache
 def _tiers() -> tuple[_Tier, _Tier]:
     rates = np.array(RATES)
-    fast = np.arange(MAX_SIZE // 2) * FRAME_RATE / MAX_SIZE
-    slow = fast / _DECIMATION
+    fast = np.fft.rfftfreq(_BLOCK, 1 / FRAME_RATE)[:-1]
+    slow = np.fft.rfftfreq(MAX_SIZE, _DECIMATION / FRAME_RATE)[:-1]
 
     def bandwidths(tops: NDArray[np.float64], frequencies: NDArray[np.float64]) -> NDArray[np.int64]:
         return np.searchsorted(frequencies, _BANDWIDTH * tops).astype(np.int64)
@@ -122,22 +124,22 @@ def _tiers() -> tuple[_Tier, _Tier]:
 
 @kernel
 def _decimate(frames: Floats, taps: Floats, out: Floats) -> None:
-    for row in range(0, len(out), TILE):
-        for channel in range(0, CHANNELS, LANES):
-            sums = weighted_rows(frames, row * _DECIMATION * CHANNELS + channel, CHANNELS, _DECIMATION, taps)
-            store_rows(out, row * CHANNELS + channel, CHANNELS, sums)
+    for row in range(len(out)):
+        for channel in range(0, CHANNELS, TILE * LANES):
+            sums = weighted_rows(frames, row * _DECIMATION * CHANNELS + channel, CHANNELS, LANES, taps)
+            store_rows(out, row * CHANNELS + channel, LANES, sums)
 
 
 def _power_of_two(least: int) -> int:
     return 1 << (least - 1).bit_length()
 
 
-def _grids(frames: int) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
-    """The slow and fast shifts for a clip of that length. A short clip has few points to spare."""
-    refinement = (frames < 3000) + (frames < 800)
+def _precision(frames: int) -> tuple[NDArray[np.int64], NDArray[np.int64], int]:
+    """The slow and fast shifts and the blocks' overlap. Errors average out less in a short clip, so it gets more."""
+    refinement = (frames < 2400) + (frames < 400)
     slow = np.ones((_SLOW_RATES + 1, len(SCALES)), np.int64)
     slow[:_SLOW_RATES] = frames >= 1200
-    return slow, np.maximum(_FAST_SHIFTS - refinement, 0)
+    return slow, np.maximum(_FAST_SHIFTS - refinement, 0), 384 if frames < 2400 else 256
 
 
 def _analyse(bordered: Floats, frames: int, first: int, count: int, clip_frames: int, left: int, keep: bool) -> Stretch:
@@ -147,8 +149,8 @@ def _analyse(bordered: Floats, frames: int, first: int, count: int, clip_frames:
     sums = np.zeros((len(RATES), 2, len(SCALES), 4))
     cells = scratch("cells", len(RATES), 2, cell_count * keep, len(POSITIONS))
     drift = scratch("drift", GROUPS, 2, cell_count, ROW)
-    work = scratch("rates", MAX_SIZE, ROW)
-    energy = scratch("energy", len(RATES), 2, MAX_SIZE)  # the kernel leaves it zero
+    work = scratch("rates", 2, MAX_SIZE + 1, ROW)
+    energy = scratch("energy", len(RATES), 2, MAX_SIZE)
 
     def run(tier: _Tier, shifts: NDArray[np.int64], blocks: Floats, size: int, skip: int, done: int, todo: int) -> None:
         step = tier.frame_step
@@ -166,7 +168,7 @@ def _analyse(bordered: Floats, frames: int, first: int, count: int, clip_frames:
             done // CELL,
             tier.drift_gains,
             drift,
-            BIT_REVERSED,
+            ROW_OF_BIN,
             TWIDDLES,
             work,
             energy,
@@ -174,21 +176,30 @@ def _analyse(bordered: Floats, frames: int, first: int, count: int, clip_frames:
             cells[tier.rates],
         )
 
-    slow_shifts, fast_shifts = _grids(clip_frames)
+    slow_shifts, fast_shifts, overlap = _precision(clip_frames)
     rows = -(-(frames + _BORDER) // _DECIMATION)
-    decimated = scratch("decimated", whole_tiles(rows), CHANNELS)
+    decimated = scratch("decimated", rows, CHANNELS)
     _decimate(bordered, _DECIMATOR, decimated)
     size = _power_of_two((frames + _SLOW_PADDING) // _DECIMATION)
-    run(slow, slow_shifts, filter_scales(decimated[:rows], 0, size), size, first // _DECIMATION + 2, 0, count)
+    run(slow, slow_shifts, filter_scales(decimated, 0, size), size, first // _DECIMATION + 2, 0, count)
     sums[slow.rates] *= _DECIMATION
 
-    overlap = _BLOCK_BEFORE + _BLOCK_AFTER
     done = 0
     while done < count:
         size = min(_BLOCK, _power_of_two(count - done + overlap))
         todo = min(count - done, size - overlap)
         blocks = filter_scales(bordered[_BORDER : _BORDER + frames], first + done - _BLOCK_BEFORE, size)
-        run(fast, fast_shifts, blocks, size, _BLOCK_BEFORE, done, todo)
+        # A clip cut off in mid-sound ends in a spike at the fastest rates, which is only a frame or two wide.
+        cut_off = done + todo == left and bordered[_BORDER + frames - 1].sum() * rows > decimated.sum()
+        run(
+            fast,
+            np.maximum(fast_shifts - _SPIKE_REFINEMENT, 0) if cut_off else fast_shifts,
+            blocks,
+            size,
+            _BLOCK_BEFORE,
+            done,
+            todo,
+        )
         done += todo
     return Stretch(count, sums, cells)
 
@@ -204,7 +215,7 @@ def stretches(
     for first in range(0, total, length):
         start, stop = max(first - _MARGIN, 0), min(first + length + _MARGIN, total)
         frames = stop - start
-        bordered = scratch("spectrogram", frames + 3 * _BORDER + (TILE + 1) * _DECIMATION, CHANNELS)
+        bordered = scratch("spectrogram", frames + 2 * _BORDER, CHANNELS)
         piece = signal[start * hop : stop * hop]
         spectrogram(piece, sample_rate, hop=hop, antialias=antialias, gain=gain, out=bordered[_BORDER:])
         bordered[:_BORDER] = 0

@@ -8,10 +8,11 @@ import scipy.fft
 from numpy.typing import NDArray
 
 from rsaudio_ext.arrays import Floats
-from rsaudio_ext.filters import CHANNELS, rate_response, scale_matrix
+from rsaudio_ext.filters import CHANNELS, RATES, rate_response, scale_matrix
 
 Complex = NDArray[np.complex64]
 
+_PADDING_CYCLES = 16  # 8 s at 2 Hz
 _ROWS_AT_ONCE = 256
 
 
@@ -26,15 +27,15 @@ def _scale_weights(scales: tuple[float, ...]) -> Floats:
 
 def _rate_outputs(frames: Floats, frame_rate: float, rates: Sequence[float]) -> Iterator[Complex]:
     """Each rate filter's analytic output, (frames, channel)."""
-    # Each impulse response is cut to the lags that the clip has, so twice its length never wraps around.
     count = len(frames)
-    size = scipy.fft.next_fast_len(2 * count)
-    long_size = scipy.fft.next_fast_len(2 * count + round(32 * frame_rate / min(rates)))
+    long_size = scipy.fft.next_fast_len(count + round(_PADDING_CYCLES * frame_rate / min(*rates, RATES[0])))
+    # Cut to the lags that the clip has, an impulse response needs no more than twice its length.
+    size = min(scipy.fft.next_fast_len(2 * count), long_size)
     frequencies = np.arange((long_size + 1) // 2) * frame_rate / long_size
     spectrum = scipy.fft.fft(np.ascontiguousarray(frames.T), size)
     for rate in rates:
         response = rate_response(rate, frequencies, frame_rate)
-        response[0] /= 2  # halfway up the step, which is what endless padding converges to
+        response[0] = 0
         impulse = scipy.fft.ifft(response, long_size)
         cut = np.concatenate([impulse[:count], impulse[count - size :]])
         yield scipy.fft.ifft(spectrum * scipy.fft.fft(cut).astype(np.complex64), overwrite_x=True)[:, :count].T

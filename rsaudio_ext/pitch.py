@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from rsaudio_ext._buffers import plain, scratch
 from rsaudio_ext._compile import LANES, helper, kernel
-from rsaudio_ext._simd import fma, load, load_rows, splat, sqrt, store, store_rows, zeros
+from rsaudio_ext._simd import fma, keep_rolled, load, load_rows, splat, sqrt, store, store_rows, zeros
 from rsaudio_ext.arrays import Floats
 
 #: Frames per second.
@@ -35,6 +35,7 @@ def _correlate(signal: Floats, start: int, step: int, out: Floats) -> None:
         total = zeros(_TILE)
         for n in range(start, start + step):
             total = fma(load_rows(signal, n + lag, LANES, _TILE), splat(signal[np.uint64(n)]), total)
+            keep_rolled()
         store_rows(out, lag, LANES, total)
     energy = np.float64(out[0, 0])
     for lag in range(lags):

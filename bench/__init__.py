@@ -1,0 +1,1 @@
+"""Benchmarks: run each as `python -m bench.NAME` from the checkout. They print the tables under docs/."""

@@ -1,0 +1,90 @@
+"""Data, clocks and tables that the benchmarks share."""
+
+import os
+import platform
+import subprocess
+import sys
+import tempfile
+import time
+from importlib.metadata import version
+from pathlib import Path
+from typing import NamedTuple
+
+import soundfile
+import soxr
+
+RSAUDIO = [sys.executable, "-m", "rsaudio"]
+
+
+def data_folder():
+    if "RSAUDIO_TEST_DATA" not in os.environ:
+        sys.exit("Set RSAUDIO_TEST_DATA to the folder that holds emodb/, ravdess/ and noise/ (docs/development.md).")
+    return Path(os.environ["RSAUDIO_TEST_DATA"]).resolve()
+
+
+def speech(rate=8000, corpus="emodb", step=1):
+    """A corpus's clips as mono float32 arrays."""
+    clips = (
+        soundfile.read(path, dtype="float32", always_2d=True)
+        for path in sorted((data_folder() / corpus).rglob("*.flac"))[::step]
+    )
+    return [soxr.resample(samples.mean(axis=1), own_rate, rate) for samples, own_rate in clips]
+
+
+def race(*functions, rounds=3):
+    """Each function's best time in seconds. They take turns, so that a busy spell slows them all."""
+    best = [float("inf")] * len(functions)
+    for _ in range(rounds):
+        for index, function in enumerate(functions):
+            start = time.perf_counter()
+            function()
+            best[index] = min(best[index], time.perf_counter() - start)
+    return best
+
+
+class Process(NamedTuple):
+    seconds: float
+    megabytes: float
+    output: str
+
+
+# A child starts with its parent's peak memory on its record, so a small process does the starting.
+_LAUNCHER = """import os, subprocess, sys, time
+start = time.perf_counter()
+_, status, usage = os.wait4(subprocess.Popen(sys.argv[1:]).pid, 0)
+print(time.perf_counter() - start, usage.ru_maxrss / 1024 ** (1 + (sys.platform == "darwin")))
+sys.exit(status != 0)"""
+
+
+def process(*command, folder=None, **environment):
+    """Run a whole process, and measure its time and peak memory."""
+    arguments = [sys.executable, "-c", _LAUNCHER, *map(str, command)]
+    done = subprocess.run(arguments, cwd=folder, env=os.environ | environment, capture_output=True, text=True)
+    if done.returncode:
+        sys.exit(done.stderr)
+    output, _, last = done.stdout.rstrip().rpartition("\n")
+    return Process(*map(float, last.split()), output)
+
+
+def scratch_folder():
+    return tempfile.TemporaryDirectory(prefix="rsaudio-bench-")
+
+
+def print_row(*cells):
+    print("| " + " | ".join(map(str, cells)) + " |", flush=True)
+
+
+def print_header(*names):
+    print()
+    print_row(*names)
+    print("|" + "---|" * len(names))
+
+
+def print_machine(*packages):
+    import llvmlite.binding
+
+    from rsaudio_ext._compile import LANES
+
+    versions = ", ".join(f"{name} {version(name)}" for name in ("rsaudio", "numba", "numpy", *packages))
+    cpu = f"{llvmlite.binding.get_host_cpu_name()}, {os.cpu_count()} cores, {32 * LANES}-bit vectors"
+    print(f"{cpu}; Python {platform.python_version()}, {versions}")
