@@ -3,6 +3,7 @@
 import sys
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
+from types import ModuleType
 
 import numpy as np
 import soundfile
@@ -38,6 +39,7 @@ def report_race(what, seconds, ours, theirs):
 
 
 def peers():
+    sys.modules["gdist"] = ModuleType("gdist")  # naplib's brain-surface helper, which NumPy 2 cannot load
     from naplib.features import auditory_spectrogram
 
     clips = speech()

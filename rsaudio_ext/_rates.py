@@ -60,7 +60,7 @@ def _add_magnitudes(
     for row in range(len(order)):
         x, y = load(rows, row * ROW), load(rows, row * ROW + LANES)
         if drift_gain != 0:
-            cell = min(max((np.int64(order[row]) - skip) >> per_cell, 0), last_cell) * ROW
+            cell = min(max((int(order[row]) - skip) >> per_cell, 0), last_cell) * ROW
             x, y = fma(gain, load(drift, cell), x), fma(gain, load(drift, cell + LANES), y)
         magnitude = sqrt(fma(x, x, fma(y, y, splat(_TINY))))
         store(rows, row * ROW, magnitude)

@@ -91,8 +91,8 @@ def _one_sided(responses: NDArray[np.complex128], frequencies: NDArray[np.float6
 @cache
 def _tiers() -> tuple[_Tier, _Tier]:
     rates = np.array(RATES)
-    fast = np.fft.rfftfreq(_BLOCK, 1 / FRAME_RATE)[:-1]
-    slow = np.fft.rfftfreq(MAX_SIZE, _DECIMATION / FRAME_RATE)[:-1]
+    fast = np.linspace(0, FRAME_RATE / 2, _BLOCK // 2, endpoint=False)
+    slow = np.linspace(0, FRAME_RATE / 2 / _DECIMATION, MAX_SIZE // 2, endpoint=False)
 
     def bandwidths(tops: NDArray[np.float64], frequencies: NDArray[np.float64]) -> NDArray[np.int64]:
         return np.searchsorted(frequencies, _BANDWIDTH * tops).astype(np.int64)

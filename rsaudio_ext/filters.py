@@ -8,6 +8,8 @@ from numpy.typing import NDArray
 CHANNELS = 128
 CHANNELS_PER_OCTAVE = 24
 FRAME_RATE = 2000
+#: The silence after a clip in the FFT that defines the rate filters.
+PADDING_SECONDS = 8
 RATES = (2.0, 4.0, 8.0, 16.0, 32.0, 64.0, 128.0, 256.0, 512.0)
 SCALES = (0.5, 1.0, 2.0, 4.0, 8.0)
 

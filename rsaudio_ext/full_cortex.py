@@ -8,11 +8,10 @@ import scipy.fft
 from numpy.typing import NDArray
 
 from rsaudio_ext.arrays import Floats
-from rsaudio_ext.filters import CHANNELS, RATES, rate_response, scale_matrix
+from rsaudio_ext.filters import CHANNELS, PADDING_SECONDS, RATES, rate_response, scale_matrix
 
 Complex = NDArray[np.complex64]
 
-_PADDING_CYCLES = 16  # 8 s at 2 Hz
 _ROWS_AT_ONCE = 256
 
 
@@ -28,7 +27,7 @@ def _scale_weights(scales: tuple[float, ...]) -> Floats:
 def _rate_outputs(frames: Floats, frame_rate: float, rates: Sequence[float]) -> Iterator[Complex]:
     """Each rate filter's analytic output, (frames, channel)."""
     count = len(frames)
-    long_size = scipy.fft.next_fast_len(count + round(_PADDING_CYCLES * frame_rate / min(*rates, RATES[0])))
+    long_size = scipy.fft.next_fast_len(count + round(PADDING_SECONDS * frame_rate * max(RATES[0] / min(rates), 1)))
     # Cut to the lags that the clip has, an impulse response needs no more than twice its length.
     size = min(scipy.fft.next_fast_len(2 * count), long_size)
     frequencies = np.arange((long_size + 1) // 2) * frame_rate / long_size

@@ -1,0 +1,11 @@
+from conftest import cli
+
+
+def test_the_demo_says_it_is_synthetic_and_runs_the_real_commands(here):
+    run = cli("demo", "kept")
+    assert "synthetic" in run.out
+    assert "$ rsaudio extract" in run.out and "$ rsaudio evaluate" in run.out
+    clean = next(line for line in run.out.splitlines() if line.startswith("clean"))
+    assert float(clean.split()[1]) > 50
+    assert "120 clips" in cli("info", "kept/demo.h5").out
+    assert "new or empty" in cli("demo", "kept", code=2).err
