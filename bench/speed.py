@@ -44,17 +44,17 @@ def peers():
 
     clips = speech()
     seconds = sum(map(len, clips)) / 8000
-    print_header("One core, the same 8 kHz EMO-DB arrays", "rsaudio", "Peer", "Ratio")
+    print_header("One core, the same EMO-DB arrays", "rsaudio", "Peer", "Ratio")
     peer = smile("IS09")
     ours, usual, bare = race(each(rsaudio.extract, clips), each(peer.process_signal, clips), each(peer, clips))
     report_race("`extract` against IS09's `process_signal`", seconds, ours, usual)
     report_race("`extract` against IS09 called bare, with no DataFrame", seconds, ours, bare)
-    few = clips[::40]
+    few = speech(16000, step=40)  # the one rate that naplib works at
     times = race(
-        each(rsaudio.auditory_spectrogram, few, frame_ms=8, tau_ms=8),
-        each(auditory_spectrogram, few, frame_len=8, tc=8, factor="linear"),
+        each(rsaudio.auditory_spectrogram, few, 16000, analysis_rate=16000, frame_ms=8, tau_ms=8),
+        each(auditory_spectrogram, few, 16000, frame_len=8, tc=8, factor="linear"),
     )
-    report_race("`auditory_spectrogram` against naplib's, 8 ms frames", sum(map(len, few)) / 8000, *times)
+    report_race("`auditory_spectrogram` against naplib's, 16 kHz, 8 ms frames", sum(map(len, few)) / 16000, *times)
 
 
 def workers():

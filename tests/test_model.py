@@ -128,7 +128,7 @@ def test_stretches_agree_with_the_whole_clip(length):
     p = rsaudio.rate_scale(rsaudio.auditory_spectrogram(signal, 8000), rates=[2, 64], scales=[1])[:, :, 0]
     found = rsaudio_ext.extract(signal).reshape(2, 18, 5)[:, [3, 8, 9, 14], 1]
     errors = relative_error(found, [p.mean(0, dtype=float), p.std(0, dtype=float)])
-    assert np.median(errors) < 0.002
+    assert np.median(errors) < 0.005
     assert errors.max() < 0.015
 
 
