@@ -31,6 +31,12 @@ def speech(rate=8000, corpus="emodb", step=1):
     return [soxr.resample(samples.mean(axis=1), own_rate, rate) for samples, own_rate in clips]
 
 
+def smile(feature_set):
+    import opensmile
+
+    return opensmile.Smile(opensmile.FeatureSet[feature_set], opensmile.FeatureLevel.Functionals)
+
+
 def race(*functions, rounds=3):
     """Each function's best time in seconds. They take turns, so that a busy spell slows them all."""
     best = [float("inf")] * len(functions)
@@ -68,6 +74,24 @@ def process(*command, folder=None, **environment):
 
 def scratch_folder():
     return tempfile.TemporaryDirectory(prefix="rsaudio-bench-")
+
+
+def store_of(corpus, analysis_rate=8000):
+    """A corpus's store. It is kept between runs, in `RSAUDIO_BENCH_STORES` or under build/."""
+    path = Path(os.environ.get("RSAUDIO_BENCH_STORES", "build/stores"), f"{corpus}-{analysis_rate}.h5")
+    if not path.exists():
+        path.parent.mkdir(parents=True, exist_ok=True)
+        process(*RSAUDIO, "extract", data_folder() / corpus, path, "--analysis-rate", analysis_rate)
+    return path
+
+
+def run_sections(*sections):
+    """Run the sections that the command line names, or all of them."""
+    by_name = {section.__name__: section for section in sections}
+    if not by_name.keys() >= set(sys.argv[1:]):
+        sys.exit(f"The sections are: {', '.join(by_name)}")
+    for name in sys.argv[1:] or by_name:
+        by_name[name]()
 
 
 def print_row(*cells):

@@ -19,14 +19,9 @@ from bench.common import (
     process,
     race,
     scratch_folder,
+    smile,
     speech,
 )
-
-
-def smile(feature_set):
-    import opensmile
-
-    return opensmile.Smile(opensmile.FeatureSet[feature_set], opensmile.FeatureLevel.Functionals)
 
 
 def each(function, clips, rate=8000, **options):

@@ -10,7 +10,8 @@ from rsaudio.audio.frontend import frame
 from rsaudio.audio.reading import decode, read
 from rsaudio.audio.sources import Audio, open_audio
 from rsaudio.errors import UsageError
-from rsaudio.features import compute, parts
+from rsaudio.features import Features, compute, framed, parts
+from rsaudio.features.contour_sets import FRAME_RATE, ContourSet
 from rsaudio.settings import Settings
 from rsaudio_ext.arrays import Floats
 from rsaudio_ext.filters import CHANNELS, RATES, SCALES
@@ -22,7 +23,7 @@ def extract(
     audio: Audio,
     sample_rate: float | None = None,
     *,
-    features: str = "r180",
+    features: Features = "r180",
     analysis_rate: int = 8000,
     vad: bool = True,
     normalize: bool = True,
@@ -45,13 +46,40 @@ def extract(
     return np.concatenate(compute(sets, samples, frame(samples, settings), settings, source.name))
 
 
-def feature_names(features: str = "r180", *, analysis_rate: int = 8000) -> list[str]:
+def feature_names(features: Features = "r180", *, analysis_rate: int = 8000) -> list[str]:
     """The name of each column that `extract` gives.
 
     >>> feature_names()[:2]
     ['mean_rate-512_scale0.5', 'mean_rate-512_scale1']
     """
     return [name for each in parts(features) for name in each.columns(Settings(analysis_rate).analysis_rate)]
+
+
+def contours(
+    audio: Audio,
+    sample_rate: float | None = None,
+    *,
+    features: str = "large",
+    analysis_rate: int = 8000,
+    vad: bool = True,
+    normalize: bool = True,
+    channel: int | None = None,
+) -> dict[str, Floats]:
+    """The descriptors behind `large` or `i384` by name, with a value every 10 ms, before smoothing.
+
+    `time` is each frame's centre in seconds. Pitch, formants, jitter and shimmer are 0 where unvoiced.
+
+    >>> tone = np.sin(2 * np.pi * 220 * np.arange(8000) / 8000)
+    >>> round(float(contours(tone, 8000)["pitch"][50]))
+    220
+    """
+    settings, (chosen, *others) = Settings(analysis_rate, vad, normalize, channel=channel), parts(features)
+    if others or not isinstance(chosen, ContourSet):
+        raise UsageError(f"i384 and large have contours, and {features} has none")
+    samples = read(audio, sample_rate, settings).samples
+    rows = chosen.contours(framed(samples, framing := frame(samples, settings), settings))
+    time = framing.start / analysis_rate + chosen.frame_ms / 2000 + np.arange(rows.shape[1]) / FRAME_RATE
+    return {"time": time.astype(np.float32), **dict(zip(chosen.contour_names(analysis_rate), rows, strict=True))}
 
 
 def auditory_spectrogram(

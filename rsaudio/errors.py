@@ -16,6 +16,8 @@ class AudioError(RsaudioError, ValueError):
 class SilenceError(AudioError):
     """Audio was read and holds no sound."""
 
+    seconds: float
+
 
 class CorpusError(RsaudioError):
     """A folder or label file does not describe a corpus."""
@@ -27,3 +29,7 @@ class StoreError(RsaudioError):
 
 class EvaluationError(RsaudioError, ValueError):
     """The clips, labels or speakers do not allow the evaluation asked for."""
+
+
+class ModelError(RsaudioError):
+    """A model file cannot be used."""

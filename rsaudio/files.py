@@ -3,7 +3,7 @@
 import os
 import shutil
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 
@@ -16,6 +16,15 @@ def _sync(path: Path, mode: int) -> None:
 
 
 @contextmanager
+def naming(path: Path) -> Iterator[None]:
+    """Make a system error, such as a full disk, say which file it concerns."""
+    try:
+        yield
+    except OSError as error:
+        raise OSError(error.errno, os.strerror(error.errno) if error.errno else str(error), str(path)) from error
+
+
+@contextmanager
 def replacing(path: Path) -> Iterator[Path]:
     """A draft to write, which takes the place of `path` once it is complete and on disk."""
     if path.exists() and not path.is_file():  # a pipe or a device, such as /dev/stdout
@@ -23,7 +32,8 @@ def replacing(path: Path) -> Iterator[Path]:
         return
     target = Path(os.path.realpath(path))
     draft = target.with_name(f".{target.name}.draft")
-    try:
+    with naming(path), ExitStack() as stack:
+        stack.callback(lambda: draft.unlink() if draft.exists() else None)
         draft.unlink(missing_ok=True)
         draft.touch()
         if target.exists():
@@ -33,8 +43,3 @@ def replacing(path: Path) -> Iterator[Path]:
         os.replace(draft, target)
         if os.name == "posix":
             _sync(target.parent, os.O_RDONLY)
-    except OSError as error:
-        raise OSError(error.errno, os.strerror(error.errno) if error.errno else str(error), str(path)) from error
-    finally:
-        if draft.exists():
-            draft.unlink()

@@ -3,8 +3,8 @@
 import os
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import FIRST_COMPLETED, Executor, Future, ThreadPoolExecutor, wait
-from contextlib import ExitStack, contextmanager
-from dataclasses import dataclass
+from contextlib import ExitStack, contextmanager, nullcontext
+from dataclasses import dataclass, replace
 from itertools import islice
 from typing import TypeVar
 
@@ -37,6 +37,8 @@ class Runtime:
 
     @property
     def workers(self) -> int:
+        if self.jobs is None and hasattr(self.executor, "workers"):
+            return max(int(getattr(self.executor, "workers")), 1)  # noqa: B009
         return _usable_cores() if self.jobs in (None, -1) else self.jobs or 1
 
     def note(self, message: str) -> None:
@@ -62,3 +64,22 @@ class Runtime:
                     return
                 for future in wait(running, return_when=FIRST_COMPLETED).done:
                     yield running.pop(future), future.result()
+
+    def ordered(self, function: Callable[[Task], Result], tasks: Iterable[Task]) -> Iterator[Result]:
+        """The results in the order of the tasks, from threads of this process."""
+        if len(listed := list(tasks)) == 1 or self.workers == 1:
+            with threadpool_limits(1) if len(listed) > 1 else nullcontext():
+                yield from map(function, listed)
+            return
+        early, due = {}, 0
+        for number, result in replace(self, executor=None).map(
+            lambda number: function(listed[number]), range(len(listed))
+        ):
+            early[number] = result
+            while due in early:
+                yield early.pop(due)
+                due += 1
+
+
+def as_runtime(jobs: int | Runtime | None) -> Runtime:
+    return jobs if isinstance(jobs, Runtime) else Runtime(jobs)

@@ -68,3 +68,12 @@ def write_corpus(folder: Path, *, voices: int = 6, takes: int = 5, seed: int = 0
                     utterance(rng, style, pitch_hz, tract),
                     SAMPLE_RATE,
                 )
+
+
+def write_strangers(folder: Path) -> None:
+    """Write a voice that is not in the corpus in each style, and a file of steady noise."""
+    folder.mkdir(parents=True, exist_ok=True)
+    rng = np.random.default_rng(1)
+    for name, style in STYLES.items():
+        soundfile.write(folder / f"{name}.wav", utterance(rng, style, 140, 1.07), SAMPLE_RATE)
+    soundfile.write(folder / "steady-noise.wav", rng.normal(0, 0.05, 2 * SAMPLE_RATE), SAMPLE_RATE)

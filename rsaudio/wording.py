@@ -1,6 +1,7 @@
 """Phrases that messages share."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
+from typing import Any
 
 
 def count(number: int, noun: str) -> str:
@@ -18,3 +19,13 @@ def printable(text: str) -> str:
     return "".join(
         character if character.isprintable() or character == "\n" else ascii(character)[1:-1] for character in text
     )
+
+
+def interval(score: Mapping[str, Any]) -> str:
+    """A UR and its interval, in percent."""
+    low, high = score["ur_ci"]
+    return f"{100 * score['ur']:.1f} [{100 * low:4.1f}, {100 * high:4.1f}]"
+
+
+def snr_text(score: Mapping[str, Any]) -> str:
+    return "" if score["snr"] is None else f"{score['snr']:g} dB"

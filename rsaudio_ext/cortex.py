@@ -11,6 +11,7 @@ out of their filters, computed once with the slow rates, and added back.
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cache
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -19,11 +20,11 @@ from rsaudio_ext._buffers import aligned, scratch
 from rsaudio_ext._compile import LANES, kernel
 from rsaudio_ext._fft import MAX_SIZE, ROW, ROW_OF_BIN, TWIDDLES
 from rsaudio_ext._rates import filter_rates
-from rsaudio_ext._scales import GROUP_BOUNDS, GROUPS, POSITIONS, filter_scales
 from rsaudio_ext._simd import store_rows
 from rsaudio_ext.arrays import Floats, Samples
 from rsaudio_ext.cochlea import TILE, spectrogram, weighted_rows
 from rsaudio_ext.filters import CHANNELS, FRAME_RATE, RATES, SCALES, rate_response
+from rsaudio_ext.scales import GROUP_BOUNDS, GROUPS, POSITIONS, filter_scales
 
 #: Frames per cell, the 16 ms step of the energy over time.
 CELL = 32
@@ -223,7 +224,7 @@ def stretches(
         yield _analyse(bordered, frames, first - start, min(length, total - first), total, total - first, cells)
 
 
-def by_signed_rate(values: NDArray[np.float64]) -> NDArray[np.float64]:
+def by_signed_rate(values: NDArray[Any]) -> NDArray[Any]:
     """Reorder the leading (rate, direction) axes into one of signed rates, -512 to 512 Hz."""
     return np.concatenate([values[::-1, 1], values[:, 0]])
 

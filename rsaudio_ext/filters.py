@@ -1,4 +1,4 @@
-"""The model's filter shapes (docs/model.md). Every path takes them from here."""
+"""The model's filter shapes (docs/model.md) and the kernels' axes. This module loads no Numba."""
 
 from functools import cache
 
@@ -11,7 +11,46 @@ FRAME_RATE = 2000
 #: The silence after a clip in the FFT that defines the rate filters.
 PADDING_SECONDS = 8
 RATES = (2.0, 4.0, 8.0, 16.0, 32.0, 64.0, 128.0, 256.0, 512.0)
+SIGNED_RATES = (*(-rate for rate in reversed(RATES)), *RATES)
 SCALES = (0.5, 1.0, 2.0, 4.0, 8.0)
+
+VOCODER_HZ = (
+    240,
+    360,
+    480,
+    600,
+    720,
+    840,
+    1000,
+    1150,
+    1300,
+    1450,
+    1600,
+    1800,
+    2000,
+    2200,
+    2400,
+    2700,
+    3000,
+    3300,
+    3750,
+)
+FUNCTIONALS = (
+    *("mean", "sd", "skewness", "kurtosis", "min", "max", "range", "minpos", "maxpos", "slope", "offset", "error"),
+    *(
+        "q1",
+        "q2",
+        "q3",
+        "range12",
+        "range23",
+        "range13",
+        "crossings",
+        "centroid",
+        "rolloff25",
+        "rolloff75",
+        "rolloff95",
+    ),
+)
 
 # A least-squares fit to the measured response of the NSL toolbox's bank.
 _POLES = np.array([-0.02366 + 1.03651j, -0.08139 + 0.99097j, -0.21815 + 0.81048j])

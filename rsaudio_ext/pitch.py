@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from rsaudio_ext._buffers import plain, scratch
-from rsaudio_ext._compile import LANES, helper, kernel
+from rsaudio_ext._compile import LANES, helper, inlined, kernel
 from rsaudio_ext._simd import fma, keep_rolled, load, load_rows, splat, sqrt, store, store_rows, zeros
 from rsaudio_ext.arrays import Floats
 
@@ -44,14 +44,20 @@ def _correlate(signal: Floats, start: int, step: int, out: Floats) -> None:
         energy += entering * entering - leaving * leaving
 
 
+@inlined
+def parabola(before: float, here: float, after: float) -> tuple[float, float]:
+    """The offset and the height, at most 1, of a correlation's peak between three samples."""
+    shift = 0.5 * (before - after) / (before - 2 * here + after)
+    return shift, min(here - 0.25 * (before - after) * shift, 1.0)
+
+
 @helper
 def _pick_peaks(r: Floats, shortest: int, longest: int, found: Floats) -> None:
     """Keep the best peaks of `r` in `found`, as (log2 lag, correlation, score)."""
     for lag in range(shortest, longest + 1):
         before, here, after = r[np.uint64(lag - 1)], r[np.uint64(lag)], r[np.uint64(lag + 1)]
         if here > 0.25 and here > before and here >= after:
-            shift = 0.5 * (before - after) / (before - 2 * here + after)
-            height = min(here - 0.25 * (before - after) * shift, 1.0)
+            shift, height = parabola(before, here, after)
             octave = math.log2(lag + shift)
             score = height + _OCTAVE_COST * (math.log2(longest) - octave)
             weakest = 1

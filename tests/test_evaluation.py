@@ -18,7 +18,7 @@ def blobs(speakers=6, clips=30, classes=3, columns=8, spread=1.0, seed=0):
 def test_each_fold_is_a_plain_scikit_learn_svm():
     features, labels, speakers = blobs()
     result = evaluate(features, labels, speakers)["clean"]
-    for speaker, chosen in enumerate(result.parameters):
+    for speaker, (chosen, _, _) in enumerate(result.tunings):
         test = speakers == speaker
         scaler = MinMaxScaler().fit(features[~test])
         model = SVC(kernel="linear", class_weight="balanced", **chosen).fit(
@@ -48,5 +48,5 @@ def test_slack_is_not_speaker_normalisation():
 @pytest.mark.parametrize(("speakers", "folds"), [(2, 2), (25, 25), (26, 10)])
 def test_many_speakers_are_dealt_into_ten_folds(speakers, folds):
     result = evaluate(*blobs(speakers=speakers, clips=6))["clean"]
-    assert len(result.parameters) == folds
+    assert len(result.tunings) == folds
     assert sorted(result.rows) == list(range(6 * speakers))

@@ -14,7 +14,7 @@ from hypothesis import strategies as st
 import rsaudio
 import rsaudio_ext
 from rsaudio_ext import cortex
-from rsaudio_ext._scales import POSITIONS, SCALE_OF_POSITION
+from rsaudio_ext.scales import POSITIONS, SCALE_OF_POSITION
 
 SIGNED_RATES = [-rate for rate in twin.RATES[::-1]] + twin.RATES
 

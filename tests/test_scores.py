@@ -39,5 +39,7 @@ def test_the_interval_resamples_speakers_not_clips():
     # Ten speakers are always right and ten always wrong: a binomial of 20, however many clips there are.
     rows = np.arange(2000)
     truth, speakers = rows % 2, rows // 100
-    result = Result(["a", "b"], rows, truth, truth ^ (speakers % 2), speakers, [])
+    result = Result(
+        classes=["a", "b"], rows=rows, folds=speakers, truth=truth, predicted=truth ^ (speakers % 2), speakers=speakers
+    )
     assert result.ur_ci == pytest.approx((0.3, 0.7), abs=0.051)

@@ -60,6 +60,18 @@ class PinkNoise:
         return np.fft.irfft(spectrum * gains.astype(np.float32), size)[:length].astype(np.float32)
 
 
+class ColouredNoise(PinkNoise):
+    """For training: flat up to a random corner, then a random slope, with a random bump in each octave."""
+
+    name = content = "coloured"
+
+    def decibels(self, rng: np.random.Generator, octaves: Floats) -> Any:
+        knots = np.arange(5, 14)  # 32 Hz to 8 kHz
+        return np.interp(
+            octaves, knots, rng.uniform(-7, 2) * np.maximum(knots, rng.uniform(6, 10)) + rng.normal(0, 3, len(knots))
+        )
+
+
 def looped(track: Floats, start: int, length: int) -> Floats:
     start %= len(track)
     head = track[start : start + length]

@@ -15,6 +15,7 @@ from rsaudio_ext.arrays import Floats, Samples
 
 MIN_SECONDS = 0.1
 
+_END_SLACK_SECONDS = 0.5  # annotations and headers are often a little off
 # Unrelated channels keep 1/channels of their power in the mix; this much less means cancellation.
 _CANCELLED = 0.05
 
@@ -59,7 +60,7 @@ class _Mixdown:
             self.lowest, self.highest = min(self.lowest, lowest), max(self.highest, highest)
             self.frames += len(mono)
             if self.hash is not None:
-                self.hash.update(mono.data)
+                self.hash.update((mono + np.float32(0)).data)  # -0.0 becomes 0.0, as in an integer format
             yield mono
 
 
@@ -106,6 +107,8 @@ def decode(
     seconds = mono.frames / source.rate
     if len(samples) == 0:
         raise AudioError(f"{name}: it has no samples from {start:g} s on" if start else f"{name}: it is empty")
+    if end is not None and end - start - seconds > _END_SLACK_SECONDS:
+        raise AudioError(f"{name}: it ends at {start + seconds:g} s, before the clip's end at {end:g} s")
     if mono.frames > limit:
         raise AudioError(f"{name}: it lasts longer than the limit of {MAX_HOURS} hours")
     if mono.mixed_power < _CANCELLED / source.channels * mono.channel_power:
@@ -116,7 +119,9 @@ def decode(
                 f"{name}: it is too short: {1000 * seconds:.3g} ms, and the least is {1000 * MIN_SECONDS:g} ms"
             )
         if mono.lowest == mono.highest:
-            raise SilenceError(f"{name}: it is silent (every sample is {mono.lowest:g})")
+            silence = SilenceError(f"{name}: it is silent (every sample is {mono.lowest:g})")
+            silence.seconds = seconds
+            raise silence
     return Recording(samples, seconds, "" if mono.hash is None else mono.hash.hexdigest()[:32])
 
 

@@ -1,6 +1,7 @@
 """Mono float32 signals of any length: in memory when short, in a temporary file when long."""
 
 import tempfile
+import threading
 import weakref
 from collections.abc import Iterable, Iterator
 from itertools import chain
@@ -17,6 +18,7 @@ _MOST_IN_MEMORY = 1 << 22
 class _Spooled:
     def __init__(self, blocks: Iterable[Floats]) -> None:
         self._file = tempfile.TemporaryFile()  # noqa: SIM115 - lives as long as this object
+        self._lock = threading.Lock()
         weakref.finalize(self, self._file.close)
         self._length = sum(self._file.write(block.tobytes()) for block in blocks) // 4
 
@@ -26,8 +28,9 @@ class _Spooled:
     def __getitem__(self, span: slice) -> Floats:
         start, stop, _ = span.indices(self._length)
         out = np.empty(max(stop - start, 0), np.float32)
-        self._file.seek(4 * start)
-        self._file.readinto(out.data)
+        with self._lock:
+            self._file.seek(4 * start)
+            self._file.readinto(out.data)
         return out
 
 

@@ -1,6 +1,9 @@
 """Files, file objects and arrays, as blocks of (frames, channels) at their own rate."""
 
+import io
 import os
+import re
+import stat
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from typing import IO, Any, Protocol
@@ -9,6 +12,7 @@ import numpy as np
 import soundfile
 from numpy.typing import ArrayLike
 
+from rsaudio.audio.media import is_media, open_media
 from rsaudio.errors import AudioError, UsageError
 from rsaudio_ext.arrays import Floats
 
@@ -20,6 +24,12 @@ MAX_HOURS = 24
 
 _BLOCK_VALUES = 1 << 22
 _UNKNOWN_LENGTH = 2**62
+# In libsndfile's log: what follows a WAV's samples is no chunk and no ID3 tag, so it is more samples.
+_OVERRUN = re.compile(
+    r"Length : (\d+).*?\ndata : (?:0\n|\d+\n\*+ Unknown chunk marker \((?!\w*334449|494433)\w+\) at position )(\d*)",
+    re.DOTALL,
+)
+_MOST_STRAY_BYTES = 4096
 
 
 class Source(Protocol):
@@ -30,7 +40,7 @@ class Source(Protocol):
     frames: int | None
 
     def blocks(self, start: int, stop: int) -> Iterator[Floats]:
-        """The frames from `start` to `stop`, as many of them as exist."""
+        """The frames from `start` to `stop`, as many of them as exist. A source is read once."""
 
 
 class _Array:
@@ -61,24 +71,44 @@ class _Array:
             yield block if values.dtype.kind == "f" else block / full_scale - (values.dtype.kind == "u")
 
 
+class _Sequential(soundfile.SoundFile):
+    def seekable(self) -> bool:
+        # Otherwise soundfile seeks after each read, which garbles MP3 and fails in a FLAC of unknown length.
+        return False
+
+
 class _SoundFile:
-    def __init__(self, file: soundfile.SoundFile, name: str) -> None:
+    def __init__(self, file: _Sequential, name: str) -> None:
         self._file, self.name = file, name
         self.rate: float = file.samplerate
         self.channels: int = file.channels
         self.frames: int | None = file.frames if file.frames < _UNKNOWN_LENGTH else None
+        overrun = _OVERRUN.search(file.extra_info)
+        if overrun and (unread := int(overrun[1]) - int(overrun[2] or 0)) > _MOST_STRAY_BYTES:
+            raise AudioError(
+                f"{name}: its header gives a wrong length: {file.frames / self.rate:g} s, but {unread:,} more bytes "
+                "follow; convert it again to mend that"
+            )
 
     def blocks(self, start: int, stop: int) -> Iterator[Floats]:
-        if start >= self._file.frames:
-            return
-        if start != self._file.tell():
-            self._file.seek(start)
-        while start < stop:
-            block = self._file.read(min(stop - start, _BLOCK_VALUES // self.channels), "float32", always_2d=True)
+        stop = min(stop, self._file.frames)
+        # An MP3 frame borrows from those before it.
+        position = max(start - int(self.rate), 0) if self._file.format == "MP3" else start
+        if 0 < position < stop:
+            self._file.seek(position)
+        while position < stop:
+            block = self._file.read(min(stop - position, _BLOCK_VALUES // self.channels), "float32", always_2d=True)
             if len(block) == 0:
                 return
-            start += len(block)
-            yield block
+            if position + len(block) > start:
+                yield block[max(start - position, 0) :]
+            position += len(block)
+
+
+def seconds_of(source: Source) -> float:
+    """The length that the header claims, or else the length that reading finds."""
+    frames = sum(map(len, source.blocks(0, _UNKNOWN_LENGTH))) if source.frames is None else source.frames
+    return frames / source.rate
 
 
 def _check_limits(source: Source) -> Source:
@@ -93,6 +123,26 @@ def _check_limits(source: Source) -> Source:
     return source
 
 
+def _open_file(file: Any, name: str, stack: ExitStack) -> Source:
+    if is_path := isinstance(file, str):
+        if not stat.S_ISREG(os.stat(file).st_mode):
+            raise AudioError(f"{name}: this is not a regular file")
+        # Python's open() names the cause of a failure, and takes any path; libsndfile's does neither.
+        file = stack.enter_context(open(file, "rb", buffering=0))  # noqa: SIM115
+    elif not (hasattr(file, "seekable") and file.seekable()):
+        file = io.BytesIO(file.read())
+    file.seek(0)
+    start = file.read(64)
+    file.seek(0)
+    if not isinstance(start, bytes):
+        raise UsageError(f"{name}: open the file in binary mode")
+    if not start:
+        raise AudioError(f"{name}: it is empty")
+    if is_media(start, name):
+        return stack.enter_context(open_media(file, name))
+    return _SoundFile(stack.enter_context(_Sequential(os.dup(file.fileno()) if is_path else file)), name)
+
+
 @contextmanager
 def open_audio(audio: Audio, sample_rate: float | None = None) -> Iterator[Source]:
     """Open a path, a file object, or an array with its rate. Faults become `AudioError`s that name it."""
@@ -105,11 +155,7 @@ def open_audio(audio: Audio, sample_rate: float | None = None) -> Iterator[Sourc
     name = str(audio if is_path else getattr(audio, "name", "the audio file"))
     try:
         with ExitStack() as stack:
-            # Python's open() names the cause of a failure, and takes any path; libsndfile's does neither.
-            handle = stack.enter_context(open(name, "rb", buffering=0)).fileno() if is_path else audio
-            source = _SoundFile(
-                stack.enter_context(soundfile.SoundFile(os.dup(handle) if isinstance(handle, int) else handle)), name
-            )
+            source = _open_file(name if is_path else audio, name, stack)
             if sample_rate not in (None, source.rate):
                 raise UsageError(f"{name}: sample_rate is {sample_rate}, but the file is at {source.rate} Hz")
             yield _check_limits(source)

@@ -7,7 +7,7 @@ from typing import Annotated, NoReturn
 import typer
 
 from rsaudio import __version__
-from rsaudio.cli import demo, evaluate, extract, inspect
+from rsaudio.cli import demo, evaluate, extract, inspect, recognise
 from rsaudio.cli.options import tell
 from rsaudio.errors import RsaudioError, UsageError
 
@@ -18,7 +18,15 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-for command in (demo.demo, extract.extract, evaluate.evaluate, inspect.info, inspect.export):
+for command in (
+    demo.demo,
+    extract.extract,
+    evaluate.evaluate,
+    recognise.train,
+    recognise.predict,
+    inspect.info,
+    inspect.export,
+):
     app.command()(command)
 
 

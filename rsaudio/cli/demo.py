@@ -37,4 +37,8 @@ def demo(
         corpus, store = folder / "corpus", folder / "demo.h5"
         synthesis.write_corpus(corpus)
         run("extract", corpus, store)
-        run("evaluate", store, "--condition", "strict")
+        run("evaluate", store, "--condition", "strict", "--snr", "10,0")
+        run("train", store, folder / "demo.model")
+        show("", "Now a voice that the model has not heard, in each style, and then noise alone.")
+        synthesis.write_strangers(folder / "new")
+        run("predict", folder / "demo.model", folder / "new")

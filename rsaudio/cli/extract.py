@@ -1,7 +1,8 @@
 """rsaudio extract"""
 
+from contextlib import nullcontext
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
@@ -18,10 +19,21 @@ def extract(
     ],
     store: Annotated[Path, typer.Argument(metavar="STORE", help="The HDF5 store to make or bring up to date.")],
     features: Annotated[str, typer.Option(metavar="SET,...", help="Feature sets.")] = "r180",
+    labels: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="A CSV or TSV label file, or a Kaldi data folder.")
+    ] = None,
+    pattern: Annotated[
+        str | None, typer.Option(metavar="TEMPLATE", help="Labels from file names, as in '{speaker}_{label}_*'.")
+    ] = None,
+    window: options.Window = None,
+    hop: options.Hop = None,
     noise: Annotated[
         str | None, typer.Option(metavar="NOISE,...", help=f"Also in these noises: {options.NOISE_HELP}")
     ] = None,
-    snr: options.Snrs = options.DEFAULT_SNRS,
+    snr: Annotated[
+        str | None,
+        typer.Option(metavar="DB,...", help=f"Their signal-to-noise ratios.  [default: {options.DEFAULT_SNRS}]"),
+    ] = None,
     analysis_rate: Annotated[
         int | None, typer.Option(metavar="HZ", help="8000 or 16000.  [default: the store's, or 8000]")
     ] = None,
@@ -41,40 +53,42 @@ def extract(
         bool, typer.Option("--replace", help="Allow the store's clips to be dropped for those of SOURCE.")
     ] = False,
     jobs: options.Jobs = None,
+    scheduler: Annotated[str | None, typer.Option(metavar="ADDRESS", help="Run on this Dask cluster.")] = None,
 ) -> None:
     """Turn audio into features in a store, computing only what the store lacks."""
     from rsaudio.cli.terminal import Terminal, show
-    from rsaudio.corpus import read_corpus
+    from rsaudio.cluster import connect
     from rsaudio.corpus.summary import describe, twins
     from rsaudio.extraction import extract_corpus
 
     given = {"analysis_rate": analysis_rate, "vad": vad, "normalize": normalize, "antialias": antialias}
-    settings: dict[str, int | None] = {name: value for name, value in given.items() if value is not None}
+    settings: dict[str, Any] = {name: value for name, value in given.items() if value is not None}
     if channel is not None:
         settings["channel"] = channel or None
-    sets, snrs = options.names(features, "--features"), options.numbers(snr, "--snr")
-    options.check_output(store, source)
-    corpus = read_corpus(source)
-    tell("\n".join([f"{source}: {corpus.layout}, {count(len(corpus.clips), 'clip')}", *corpus.notes]))
-    catalogue, analysed = extract_corpus(
-        corpus,
-        store,
-        features=sets,
-        noises=options.noises(noise),
-        snrs=snrs,
-        seed=seed,
-        oracle_level=oracle_level,
-        settings=settings,
-        replace_clips=replace,
-        runtime=Terminal(jobs),
-    )
-    for message in twins(catalogue.clips):
+    options.check_output(store, source, is_store=True)
+    with nullcontext() if scheduler is None else connect(scheduler) as executor:
+        if executor is not None and executor.workers == 0:
+            tell(f"{scheduler} has no workers yet; the work starts when one joins.")
+        clips, failures, analysed = extract_corpus(
+            source,
+            store,
+            features=options.names(features, "--features"),
+            labels=labels,
+            pattern=pattern,
+            window=window,
+            hop=hop,
+            noises=options.noises(noise or ("white,babble" if snr else None)),
+            snrs=options.numbers(snr or options.DEFAULT_SNRS, "--snr"),
+            seed=seed,
+            oracle_level=oracle_level,
+            replace_clips=replace,
+            jobs=Terminal(jobs, executor),
+            **settings,
+        )
+    for message in twins(clips):
         tell(message)
-    show(
-        f"{store}: {describe(catalogue.clips, sum(clip.seconds for clip in catalogue.clips))[0]}; {analysed:,} "
-        "analysed now"
-    )
-    if failures := catalogue.failures:
+    show(f"{store}: {describe(clips, sum(clip.seconds for clip in clips))[0]}; {analysed:,} analysed now")
+    if failures:
         tell(f"{count(len(failures), 'clip')} failed (`rsaudio info` lists them too):")
         for failure in failures[:_MOST_FAILURES_SHOWN]:
             tell(f"  {failure.clip}: {failure.reason}")

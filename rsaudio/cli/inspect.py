@@ -50,7 +50,7 @@ def info(store: options.StorePath) -> None:
 
 def export(
     store: options.StorePath,
-    file: Annotated[Path, typer.Argument(metavar="FILE", help="The .csv file to write.")],
+    file: Annotated[Path, typer.Argument(metavar="FILE", help="The .csv, .arff or .npz file to write.")],
     features: Annotated[
         str | None, typer.Option(metavar="SET", help="+ joins sets.  [default: r180, or the store's only set]")
     ] = None,

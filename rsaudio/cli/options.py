@@ -22,6 +22,19 @@ AudioRoot = Annotated[
 ]
 JsonFile = Annotated[Path | None, typer.Option("--json", metavar="FILE", help="Write everything to this file as JSON.")]
 
+Classes = Annotated[
+    str | None, typer.Option(metavar="RULE", help="arousal, valence, or pairs such as calm=neutral,disgust= (dropped).")
+]
+Where = Annotated[
+    list[str] | None, typer.Option(metavar="CONDITION", help="Only such clips, as in 'validity>=0.8'; may be repeated.")
+]
+Copies = Annotated[int, typer.Option(metavar="N", help="Draw the noisy training copies this many times.")]
+Window = Annotated[float | None, typer.Option(metavar="SECONDS", help="Cut recordings into windows this long.")]
+Hop = Annotated[
+    float | None, typer.Option(metavar="SECONDS", help="From one window to the next.  [default: the window]")
+]
+Channel = Annotated[int | None, typer.Option(metavar="N", help="This channel, from 1.  [default: their mix]")]
+
 DEFAULT_SNRS = "20,15,10,5,0"
 NOISE_HELP = "white, pink, babble (of the corpus's own speech), or paths of recordings."
 
@@ -53,7 +66,14 @@ def numbers(text: str, option: str) -> list[float]:
         raise UsageError(f"{option} takes numbers with commas between them, such as 10,0,-5, not {text!r}") from None
 
 
-def check_output(path: Path | None, *inputs: Path) -> None:
+def _holds_data(path: Path) -> bool:
+    from rsaudio.corpus.files import AUDIO_SUFFIXES
+
+    with path.open("rb") as file:
+        return file.read(4) == b"\x89HDF" or path.suffix.lower() in AUDIO_SUFFIXES
+
+
+def check_output(path: Path | None, *inputs: Path, is_store: bool = False) -> None:
     """Refuse, before any work, a file that could not be written or that must not be."""
     if path is None:
         return
@@ -63,3 +83,5 @@ def check_output(path: Path | None, *inputs: Path) -> None:
         )
     if path.exists() and any(other.exists() and path.samefile(other) for other in inputs):
         raise UsageError(f"{path}: this is an input of the command, and would be overwritten")
+    if not is_store and path.is_file() and _holds_data(path):
+        raise UsageError(f"{path}: this is audio or an HDF5 file, and would be overwritten")

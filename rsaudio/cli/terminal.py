@@ -3,7 +3,7 @@
 import json
 import sys
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -13,7 +13,7 @@ from rsaudio.files import replacing
 from rsaudio.runtime import Runtime
 from rsaudio.wording import printable
 
-_LOG_SECONDS = 30
+_LOG_SECONDS = 10
 
 
 class Terminal(Runtime):
@@ -51,9 +51,8 @@ def _log(description: str, total: int) -> Iterator[Callable[[int], None]]:
         done += amount
         if time.monotonic() - told > _LOG_SECONDS:
             told = time.monotonic()
-            tell(f"{description}: {done:,} of {total:,}")
+            tell(f"{description}: {done:,} of {total:,} ({done / total:.0%})")
 
-    tell(f"{description}: 0 of {total:,}")
     yield advance
 
 
@@ -76,6 +75,10 @@ def show_table(header: Sequence[str], rows: Sequence[Sequence[str]], text_column
         table.add_row(*(Text(printable(cell)) for cell in row))
     # Wide enough that no figure is ever cut; the table takes only what it needs.
     Console(width=10_000).print(table)
+
+
+def show_protocol(protocol: Mapping[str, str]) -> None:
+    show(*(f"{topic[0].upper()}{topic[1:]}: {text}" for topic, text in protocol.items()), "")
 
 
 def write_json(path: Path, value: Any) -> None:

@@ -1,10 +1,13 @@
 """The table of clips that a corpus is."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any
 
 Place = tuple[str, float, float | None]
+
+COLUMNS = ("file", "start", "end", "label", "speaker", "validity", "partition", "content")
 
 
 @dataclass(frozen=True, slots=True)
@@ -41,6 +44,13 @@ class Clip:
         )
 
 
+def as_columns(clips: Sequence[Clip]) -> dict[str, list[Any]]:
+    """`COLUMNS`, then the further columns of the label file."""
+    extra = dict.fromkeys(name for clip in clips for name in clip.extra or () if name not in COLUMNS)
+    columns = {name: [getattr(clip, "stop" if name == "end" else name) for clip in clips] for name in COLUMNS}
+    return columns | {name: [(clip.extra or {}).get(name, "") for clip in clips] for name in extra}
+
+
 @dataclass(frozen=True, slots=True)
 class Failure:
     clip: Clip
@@ -54,3 +64,5 @@ class Corpus:
     clips: list[Clip]
     #: What was skipped or left unlabelled, in words.
     notes: list[str] = field(default_factory=list)
+    #: Rows of a label file that have no audio.
+    failures: list[Failure] = field(default_factory=list)

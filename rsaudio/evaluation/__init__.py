@@ -1,7 +1,39 @@
-"""Testing classifiers on unseen speakers under unseen noise, from any feature arrays."""
+"""Testing classifiers on unseen speakers under unseen noise, from any feature arrays (docs/evaluation.md)."""
 
+from rsaudio.evaluation.calibration import calibration_error
+from rsaudio.evaluation.classes import class_mapping
+from rsaudio.evaluation.comparison import committee, compare, expert
 from rsaudio.evaluation.conditions import CONDITIONS
-from rsaudio.evaluation.protocol import evaluate
+from rsaudio.evaluation.lda import LDA
+from rsaudio.evaluation.protocol import Copy, evaluate
+from rsaudio.evaluation.rebalancing import SMOTE, SMOTEV
+from rsaudio.evaluation.recipe import Recipe
 from rsaudio.evaluation.results import Result
+from rsaudio.evaluation.scaling import BoundedMinMaxScaler, per_speaker
+from rsaudio.evaluation.selection import GainRatioSelector, gain_ratio, subset
+from rsaudio.evaluation.splits import SPLITS, make_folds
+from rsaudio.evaluation.svm import SVM
 
-__all__ = ["CONDITIONS", "Result", "evaluate"]
+__all__ = [
+    "CONDITIONS",
+    "LDA",
+    "SMOTE",
+    "SMOTEV",
+    "SPLITS",
+    "SVM",
+    "BoundedMinMaxScaler",
+    "Copy",
+    "GainRatioSelector",
+    "Recipe",
+    "Result",
+    "calibration_error",
+    "class_mapping",
+    "committee",
+    "compare",
+    "evaluate",
+    "expert",
+    "gain_ratio",
+    "make_folds",
+    "per_speaker",
+    "subset",
+]

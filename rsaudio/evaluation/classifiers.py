@@ -1,51 +1,36 @@
-"""Classifiers that tune themselves on their training clips."""
+"""The classifiers by name, each with the grid that it is tuned over."""
 
-from collections.abc import Sequence
-from typing import Any
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple
 
-import numpy as np
-from numpy.typing import NDArray
-from sklearn.base import BaseEstimator, ClassifierMixin
-from sklearn.svm import SVC
-
-from rsaudio.evaluation import scores
-from rsaudio.evaluation.splits import speaker_folds
-
-Matrix = NDArray[Any]
-
-_INNER_FOLDS = 5
+from rsaudio.evaluation.lda import LDA
+from rsaudio.evaluation.svm import SVM
 
 
-class LinearSVM(ClassifierMixin, BaseEstimator):
-    """A class-weighted linear SVM, one against one, with C chosen by UR on held-out training speakers."""
+class Classifier(NamedTuple):
+    estimator: Any
+    #: The coarse values of each parameter. The fine search tries those halfway to the best one's neighbours.
+    grid: Mapping[str, Sequence[float]]
+    description: str
+    scaling: str = "minmax"
 
-    def __init__(self, costs: Sequence[float] = (0.03125, 0.125, 0.5, 2, 8)) -> None:
-        self.costs = costs
 
-    @staticmethod
-    def _fit(gram: Matrix, labels: Matrix, cost: float) -> SVC:
-        return SVC(C=cost, kernel="precomputed", class_weight="balanced").fit(gram, labels)
+_COSTS = (2**-5, 2**-3, 2**-1, 2, 8)
+_KERNEL_COSTS = (2**-1, 2, 8, 32)
+_NUS = (0.05, 0.15, 0.3, 0.5)
+_GAMMAS = (2**-5, 2**-3, 2**-1, 2)
+_POLYNOMIAL_GAMMAS = (2**-3, 2**-1, 2)
 
-    def _tune(self, gram: Matrix, labels: Matrix, speakers: Matrix) -> float:
-        confusions = np.zeros((len(self.costs), len(self.classes_), len(self.classes_)))
-        for train, test in speaker_folds(speakers, _INNER_FOLDS) if len(set(speakers)) > 1 else ():
-            if len(set(labels[train])) > 1:
-                inside, across = gram[np.ix_(train, train)], gram[np.ix_(test, train)]
-                for matrix, cost in zip(confusions, self.costs, strict=True):
-                    matrix += scores.confusion(
-                        labels[test], self._fit(inside, labels[train], cost).predict(across), len(matrix)
-                    )
-        return self.costs[
-            int(np.argmax(scores.unweighted_recall(confusions))) if confusions.any() else len(self.costs) // 2
-        ]
-
-    def fit(self, features: Matrix, labels: Matrix, speakers: Matrix) -> "LinearSVM":
-        self.classes_, codes = np.unique(labels, return_inverse=True)
-        self.features_ = np.asarray(features, np.float64)
-        gram = self.features_ @ self.features_.T
-        self.best_params_ = {"C": self._tune(gram, codes, speakers)}
-        self.model_ = self._fit(gram, codes, self.best_params_["C"])
-        return self
-
-    def predict(self, features: Matrix) -> Matrix:
-        return np.asarray(self.classes_[self.model_.predict(features @ self.features_.T)])
+CLASSIFIERS = {
+    "svm": Classifier(SVM(), {"C": _COSTS}, "a linear SVM"),
+    "svm-rbf": Classifier(SVM("rbf"), {"gamma": _GAMMAS, "C": _KERNEL_COSTS}, "an SVM with an RBF kernel"),
+    "svm-poly": Classifier(
+        SVM("poly"), {"gamma": _POLYNOMIAL_GAMMAS, "C": (2**-3, *_KERNEL_COSTS)}, "an SVM with a polynomial kernel"
+    ),
+    "nu-svm": Classifier(SVM(nu=0.15), {"nu": _NUS}, "a linear nu-SVM"),
+    "nu-svm-rbf": Classifier(SVM("rbf", nu=0.15), {"gamma": _GAMMAS, "nu": _NUS}, "a nu-SVM with an RBF kernel"),
+    "nu-svm-poly": Classifier(
+        SVM("poly", nu=0.15), {"gamma": _POLYNOMIAL_GAMMAS, "nu": _NUS}, "a nu-SVM with a polynomial kernel"
+    ),
+    "lda": Classifier(LDA(0.3), {}, "shrinkage LDA", "standard"),
+}

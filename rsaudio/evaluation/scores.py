@@ -40,6 +40,28 @@ def geometric_recall(matrix: Counts) -> Any:
         return np.exp(np.nanmean(np.log(recalls(matrix)), axis=-1))
 
 
+def precisions(matrix: Counts) -> Counts:
+    """Each class's precision; 0 for a class that is never answered."""
+    answers = matrix.sum(axis=-2)
+    return np.asarray(np.diagonal(matrix, axis1=-2, axis2=-1) / np.where(answers > 0, answers, 1))
+
+
+def f_measures(matrix: Counts) -> Counts:
+    """Each class's harmonic mean of recall and precision."""
+    totals = matrix.sum(axis=-1) + matrix.sum(axis=-2)
+    return np.asarray(2 * np.diagonal(matrix, axis1=-2, axis2=-1) / np.where(totals > 0, totals, 1))
+
+
+def unweighted_precision(matrix: Counts) -> Any:
+    """UP, the mean of the tested classes' precisions."""
+    return np.mean(precisions(matrix), axis=-1, where=matrix.any(axis=-1))
+
+
+def f_measure(matrix: Counts) -> Any:
+    """F, the mean of the tested classes' F-measures."""
+    return np.mean(f_measures(matrix), axis=-1, where=matrix.any(axis=-1))
+
+
 def resampled(matrices: Counts, seed: int) -> Counts:
     """Pooled confusions of many draws, with replacement, of the units along the first axis."""
     rng, units = np.random.default_rng(seed), len(matrices)

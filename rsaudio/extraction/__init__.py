@@ -1,51 +1,87 @@
 """Clips, mixtures and feature sets, through an executor into the store."""
 
-from collections.abc import Mapping, Sequence
+import os
+from collections.abc import Sequence
+from concurrent.futures import Executor
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from rsaudio.audio.noise import BABBLE, check_snr, load_noise
-from rsaudio.corpus import Corpus
+from rsaudio.audio.windows import Windows
+from rsaudio.corpus import Clip, Failure, read_corpus
+from rsaudio.errors import StoreError
 from rsaudio.extraction.clips import update_clips
+from rsaudio.extraction.survey import in_windows
 from rsaudio.extraction.workspace import Workspace
-from rsaudio.features import parts
-from rsaudio.runtime import Runtime
+from rsaudio.features import Features, parts
+from rsaudio.runtime import Runtime, as_runtime
 from rsaudio.settings import Settings
-from rsaudio.store import Catalogue, StoreWriter
+from rsaudio.store import StoreWriter
 
-__all__ = ["DEFAULT_NOISES", "DEFAULT_SNRS", "Workspace", "extract_corpus"]
+__all__ = ["DEFAULT_NOISES", "DEFAULT_SNRS", "Extracted", "Workspace", "extract_corpus"]
 
 DEFAULT_NOISES = ("white", BABBLE)
 DEFAULT_SNRS = (20.0, 15.0, 10.0, 5.0, 0.0)
 
 
+class Extracted(NamedTuple):
+    clips: list[Clip]
+    failures: list[Failure]
+    #: How many clips this call had to analyse.
+    analysed: int
+
+
 def extract_corpus(
-    corpus: Corpus,
-    store: Path,
+    source: str | os.PathLike[str],
+    store: str | os.PathLike[str],
     *,
-    features: Sequence[str] = ("r180",),
+    features: Features | Sequence[Features] = "r180",
+    labels: str | os.PathLike[str] | None = None,
+    pattern: str | None = None,
+    window: float | None = None,
+    hop: float | None = None,
     noises: Sequence[str] = (),
     snrs: Sequence[float] = DEFAULT_SNRS,
     seed: int = 0,
     oracle_level: bool = False,
-    settings: Mapping[str, Any] | None = None,
     replace_clips: bool = False,
-    runtime: Runtime | None = None,
-) -> tuple[Catalogue, int]:
-    """Make `store` hold the corpus, computing only what it lacks. Returns its catalogue and the clips analysed.
+    jobs: int | Runtime | None = None,
+    executor: Executor | None = None,
+    **settings: Any,
+) -> Extracted:
+    """What `rsaudio extract` does: make `store` hold the corpus, computing only what it lacks.
 
-    `settings` are fields of `Settings`; the others stay as the store has them.
+    `settings` are the front end's options of `rsaudio.extract`; those not given stay as the store has
+    them. With an `executor`, `jobs` is its number of workers, which bounds the tasks in flight.
     """
-    runtime = runtime or Runtime()
-    sets = [each for expression in features for each in parts(expression)]
-    snrs = list(map(check_snr, snrs))
-    with StoreWriter.open(store) as writer:
-        chosen = replace(Settings() if writer.store is None else writer.store.settings, **(settings or {}))
+    runtime = as_runtime(jobs) if executor is None else replace(as_runtime(jobs), executor=executor)
+    expressions = (
+        features.split(",") if isinstance(features, str) else features if isinstance(features, Sequence) else [features]
+    )
+    sets = [each for expression in expressions for each in parts(expression)]
+    noises, snrs = noises.split(",") if isinstance(noises, str) else noises, list(map(check_snr, snrs))
+    windows, _ = Windows.of(window, hop), Settings(**settings)
+    corpus = read_corpus(Path(source), labels=None if labels is None else Path(labels), pattern=pattern)
+    with StoreWriter.open(Path(store)) as writer:
+        old = None if writer.store is None else writer.store.catalogue
+        chosen = replace(Settings() if old is None else old.settings, **settings)
         for name in set(noises) - {BABBLE}:
             load_noise(name, chosen.analysis_rate)  # a wrong name fails before the long work
-        analysed = update_clips(writer, corpus, chosen, sets, runtime, replace_clips)
+        if (
+            old
+            and old.layout != corpus.layout
+            and not (labels or pattern or replace_clips)
+            and any(clip.label for clip in old.clips)
+        ):
+            raise StoreError(
+                f"{store}: its labels came from its {old.layout}, and {source} alone reads as {corpus.layout}; "
+                "give the --labels or --pattern again, name another store, or pass --replace"
+            )
+        analysed = update_clips(
+            writer, corpus if windows is None else in_windows(corpus, windows), chosen, sets, runtime, replace_clips
+        )
         workspace = Workspace(writer, runtime)
         if noises and (clips := workspace.catalogue.clips):
             analysed = max(analysed, workspace.fill(sets, workspace.mixtures(noises, snrs, seed, oracle_level), clips))
-        return workspace.catalogue, analysed
+        return Extracted(workspace.catalogue.clips, workspace.catalogue.failures, analysed)

@@ -8,8 +8,10 @@ from pathlib import Path
 
 from rsaudio.corpus import Clip, Corpus, Failure
 from rsaudio.corpus.clips import Place
+from rsaudio.corpus.summary import describe
 from rsaudio.errors import StoreError
 from rsaudio.extraction.matrices import Matrices, front_end_key
+from rsaudio.extraction.survey import total_seconds
 from rsaudio.extraction.tasks import Job, Outcome
 from rsaudio.features import FeatureSet
 from rsaudio.runtime import Runtime
@@ -94,6 +96,8 @@ def update_clips(
     """Commit the corpus's clips with these sets on clean speech. Returns how many clips were analysed."""
     table = _Table(writer, corpus.root, settings.channel, {}, {})
     table.recall(corpus.clips)
+    summary = describe(corpus.clips, total_seconds(corpus.root, list(table.clips.values())))
+    runtime.note("\n".join([f"{corpus.root}: {corpus.layout}", *summary, *corpus.notes]))
     matrices = Matrices(writer, corpus.root, settings, [(each, None) for each in sets])
     old = None if writer.store is None else writer.store.catalogue
     if old is not None and table.unaccounted():
@@ -106,7 +110,7 @@ def update_clips(
         runtime.note("The front end's settings or version changed, so every stored matrix is stale.")
     jobs = matrices.jobs(table.clips.values())
     table.record(matrices.run(jobs, runtime, "Extracting"))
-    failures = [table.failures[clip.place] for clip in corpus.clips if clip.place in table.failures]
+    failures = corpus.failures + [table.failures[clip.place] for clip in corpus.clips if clip.place in table.failures]
     babble = old.babble if old is not None and same_front_end else None
     writer.commit(
         Catalogue(front_end_key(settings), corpus.root, corpus.layout, list(table.clips.values()), failures, babble)

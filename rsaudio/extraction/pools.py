@@ -6,6 +6,7 @@ from collections.abc import Mapping, Sequence
 
 from rsaudio.audio.babble import POOLS
 from rsaudio.corpus import Clip
+from rsaudio.partitions import tested
 
 
 def _voices(clips: Sequence[Clip]) -> dict[str, list[str]]:
@@ -22,15 +23,27 @@ def _voices(clips: Sequence[Clip]) -> dict[str, list[str]]:
 
 def deal(clips: Sequence[Clip]) -> dict[str, int]:
     """The pool of each content hash that may go into a track."""
-    return {content: turn % POOLS for turn, contents in enumerate(_voices(clips).values()) for content in contents}
+    # Among known speakers, an unknown one might be anybody, in any pool.
+    clips = [clip for clip in clips if clip.speaker] or clips
+    voices = list(_voices(clips).values())
+    in_test = {
+        clip.content for clip, is_test in zip(clips, tested(clip.partition for clip in clips), strict=True) if is_test
+    }
+    training = [contents for contents in voices if in_test.isdisjoint(contents)]
+    if not POOLS - 1 <= len(training) < len(voices):
+        return {content: turn % POOLS for turn, contents in enumerate(voices) for content in contents}
+    # A test partition is a pool of its own, which leaves the others for training.
+    dealt = {content: 1 + turn % (POOLS - 1) for turn, contents in enumerate(training) for content in contents}
+    return {content: dealt.get(content, 0) for contents in voices for content in contents}
 
 
 def extend(members: Mapping[str, int], clips: Sequence[Clip]) -> dict[str, int] | None:
-    """`members` with later clips in their speakers' pools; None if new speaker ids put a voice in two."""
+    """`members` with later clips in their speakers' pools; None if a voice might now be in two."""
     extended, pools = dict(members), max(members.values()) + 1
+    some_left = not members.keys() <= {clip.content for clip in clips}
     for voice, contents in _voices(clips).items():
         dealt = {members[content] for content in contents if content in members}
-        if len(dealt) > 1:
+        if len(dealt) > 1 or (not dealt and some_left):
             return None
         extended |= dict.fromkeys(contents, dealt.pop() if dealt else zlib.crc32(ascii(voice).encode()) % pools)
     return {clip.content: 0 for clip in clips} | extended

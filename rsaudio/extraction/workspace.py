@@ -2,12 +2,13 @@
 
 import os
 import tempfile
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from rsaudio.audio.babble import MOST_CLIPS, MOST_SECONDS, Babble, mix_track
 from rsaudio.audio.frontend import frame
@@ -30,12 +31,13 @@ class Workspace:
         assert writer.store is not None
         self._writer, self._runtime = writer, runtime
         self.store: Store = writer.store
-        self._name = self.store.path
+        self.name = self.store.path
         self.catalogue = self.store.catalogue
         self.settings = self.store.settings
         self._root = self.catalogue.root if audio_root is None else Path(os.path.abspath(audio_root))
         if self.catalogue.front_end != front_end_key(self.settings):
             self.catalogue = replace(self.catalogue, front_end=front_end_key(self.settings), babble=None)
+        self._babble: Babble | None = None
         self._locations: dict[tuple[str, Mixture | None], Location] = {}
 
     @classmethod
@@ -56,7 +58,7 @@ class Workspace:
     def _check_audio_is_there(self, clips: Sequence[Clip]) -> None:
         if missing := sorted({clip.file for clip in clips if not os.path.exists(os.path.join(self._root, clip.file))}):
             raise StoreError(
-                f"{self._name}: it needs its audio for this, but {self._root / missing[0]} is missing "
+                f"{self.name}: it needs its audio for this, but {self._root / missing[0]} is missing "
                 f"({count(len(missing), 'file')} in all). If the audio has moved, name its folder with --audio-root; "
                 "if files were removed, run `rsaudio extract` again"
             )
@@ -64,7 +66,7 @@ class Workspace:
     def _check_unchanged(self, clip: Clip, content: str, failure: str | None = None) -> None:
         if content != clip.content:
             cause = failure or "it has changed since it was extracted"
-            raise StoreError(f"{self._root / str(clip)}: {cause}; run `rsaudio extract` again to update {self._name}")
+            raise StoreError(f"{self._root / str(clip)}: {cause}; run `rsaudio extract` again to update {self.name}")
 
     def _utterance(self, clip: Clip) -> Floats:
         with open_audio(self._root / clip.file) as source:
@@ -78,7 +80,7 @@ class Workspace:
         by_content = {clip.content: clip for clip in self.catalogue.clips}
         members = pools.deal(self.catalogue.clips)
         if not members:
-            raise StoreError(f"{self._name}: no clip has a single speaker, so there is nothing to make babble of")
+            raise StoreError(f"{self.name}: no clip has a single speaker, so there is nothing to make babble of")
         tracks = []
         for pool in sorted(set(members.values())):
             clips = [by_content[content] for content in sorted(members) if members[content] == pool][:MOST_CLIPS]
@@ -86,13 +88,23 @@ class Workspace:
             tracks.append(mix_track([self._utterance(clip) for clip in clips], self.settings.analysis_rate))
         return BabbleTracks(tracks, dict.fromkeys(by_content, 0) | members)
 
-    def babble(self) -> Babble:
-        """The built-in babble, mixed on first use and kept from then on."""
+    def _kept_babble(self) -> BabbleTracks | None:
         kept = self.catalogue.babble
         members = None if kept is None else pools.extend(kept.members, self.catalogue.clips)
-        kept = self._mix_babble() if kept is None or members is None else BabbleTracks(kept.tracks, members)
-        self.catalogue = replace(self.catalogue, babble=kept)
-        return Babble.of(kept.tracks, kept.members)
+        return None if kept is None or members is None else BabbleTracks(kept.tracks, members)
+
+    def pools(self) -> Mapping[str, int]:
+        """Each clip's pool of the built-in babble, by content hash, without mixing it."""
+        if kept := self._kept_babble():
+            return kept.members
+        return {clip.content: 0 for clip in self.catalogue.clips} | pools.deal(self.catalogue.clips)
+
+    def babble(self) -> Babble:
+        """The built-in babble, mixed on first use and kept from then on."""
+        if self._babble is None:
+            kept = self._kept_babble() or self._mix_babble()
+            self.catalogue, self._babble = replace(self.catalogue, babble=kept), Babble.of(kept.tracks, kept.members)
+        return self._babble
 
     def mixtures(self, noises: Sequence[str], snrs: Sequence[float], seed: int, oracle: bool) -> list[Mixture]:
         """Each noise, by name or path, at each SNR."""
@@ -122,12 +134,12 @@ class Workspace:
         self._locations |= matrices.locations
         return len(jobs)
 
-    def matrix(self, sets: Sequence[FeatureSet], mixture: Mixture | None, rows: Sequence[int]) -> Floats:
+    def matrix(self, sets: Sequence[FeatureSet], mixture: Mixture | None, rows: ArrayLike) -> Floats:
         """Those sets side by side, for those rows of the clip table, after `fill`."""
         places = [self._locations[each.name, mixture] for each in sets]
         return np.hstack(
             [
-                self.store.values(place.key)[self.store.rows(place.key).searchsorted(rows), place.columns]
+                self.store.values(place.key)[self.store.rows(place.key).searchsorted(np.asarray(rows)), place.columns]
                 for place in places
             ]
         )

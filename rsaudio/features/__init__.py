@@ -1,52 +1,54 @@
-"""The feature sets, by name."""
+"""Feature sets, behind one protocol."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 
 import numpy as np
 
 from rsaudio.audio.frontend import Framing
 from rsaudio.audio.samples import span
-from rsaudio.errors import AudioError, UsageError
-from rsaudio.features.protocol import FeatureSet, Signal, View
-from rsaudio.features.rate_scale import r90, r90mu, r180, r360
+from rsaudio.errors import AudioError
+from rsaudio.features.protocol import FeatureFunction, FeatureSet, Signal, View
+from rsaudio.features.registry import Features, lineage, parts, register_features, views_of
 from rsaudio.settings import Settings
 from rsaudio_ext.arrays import Floats, Samples
 
-__all__ = ["FeatureSet", "Signal", "View", "compute", "lineage", "parts", "views_of"]
-
-_SETS: dict[str, FeatureSet] = {each.name: each for each in (r180, r90, r90mu, r360)}
-
-
-def parts(expression: str) -> list[FeatureSet]:
-    """The sets that a name such as `r180+i384` joins."""
-    names = [name.strip() for name in str(expression).split("+")]
-    for name in names:
-        if name not in _SETS:
-            raise UsageError(f"unknown feature set {name!r}: choose from {', '.join(_SETS)}, joined with + if you like")
-    return [_SETS[name] for name in names]
-
-
-def lineage(feature_set: FeatureSet) -> Iterator[FeatureSet]:
-    """The set, then each wider set whose columns include it."""
-    yield feature_set
-    if isinstance(feature_set, View):
-        yield from lineage(feature_set.parent)
+__all__ = [
+    "FeatureFunction",
+    "FeatureSet",
+    "Features",
+    "Signal",
+    "View",
+    "compute",
+    "framed",
+    "lineage",
+    "parts",
+    "register_features",
+    "views_of",
+]
 
 
-def views_of(feature_set: FeatureSet) -> list[FeatureSet]:
-    return [other for other in _SETS.values() if other is not feature_set and feature_set in lineage(other)]
+def _vector(features: FeatureSet, signal: Signal, name: str) -> Floats:
+    try:
+        vector = np.array(signal.shared(features.compute), np.float32).ravel()
+    except (OSError, MemoryError):
+        raise
+    except Exception as error:  # a plug-in that fails on one clip should not end the job
+        raise AudioError(f"{name}: its {features.name} features failed with {error!r}") from error
+    if len(vector) != (expected := len(features.columns(signal.sample_rate))):
+        raise AudioError(f"{name}: {features.name} gave {len(vector)} values for {expected} columns")
+    if not np.isfinite(vector).all():
+        raise AudioError(f"{name}: its {features.name} features are not finite")
+    return vector
+
+
+def framed(samples: Samples, framing: Framing, settings: Settings, sets: Sequence[FeatureSet] = ()) -> Signal:
+    kept = span(samples, framing.start, framing.stop)
+    return Signal(kept, framing.gain, settings.analysis_rate, settings.antialias, frozenset(each.name for each in sets))
 
 
 def compute(
     sets: Sequence[FeatureSet], samples: Samples, framing: Framing, settings: Settings, name: str
 ) -> list[Floats]:
     """Each set's vector for one clip, called `name` in errors."""
-    kept = span(samples, framing.start, framing.stop)
-    signal = Signal(
-        kept, framing.gain, settings.analysis_rate, settings.antialias, frozenset(each.name for each in sets)
-    )
-    vectors = [np.array(signal.shared(each.compute), np.float32) for each in sets]
-    for each, vector in zip(sets, vectors, strict=True):
-        if not np.isfinite(vector).all():
-            raise AudioError(f"{name}: its {each.name} features are not finite")
-    return vectors
+    signal = framed(samples, framing, settings, sets)
+    return [_vector(each, signal, name) for each in sets]

@@ -10,6 +10,8 @@ from numpy.typing import ArrayLike
 from rsaudio_ext.arrays import Floats, Samples
 
 Result = TypeVar("Result")
+#: A set with `voters` goes to LDA by default: one per group of column-name prefixes, each with its weight.
+Voters = tuple[tuple[tuple[str, ...], float], ...]
 
 
 @dataclass
@@ -62,6 +64,7 @@ class View:
     part: slice = field(hash=False)
     #: Whether a store keeps these columns alone, when the parent is not asked for as well.
     stored: bool = False
+    voters: Voters = ()
 
     @property
     def version(self) -> int | str:
@@ -72,3 +75,23 @@ class View:
 
     def compute(self, signal: Signal) -> ArrayLike:
         return np.asarray(signal.shared(self.parent.compute))[self.part]
+
+
+@dataclass(frozen=True, eq=False)
+class FeatureFunction:
+    """A feature set made of `function(samples, sample_rate)`, with its columns' names or their number.
+
+    >>> FeatureFunction("peak", lambda samples, rate: [abs(samples).max()], 1).columns(8000)
+    ['peak_0']
+    """
+
+    name: str
+    function: Callable[[Floats, int], ArrayLike]
+    names: Sequence[str] | int
+    version: int | str = 1
+
+    def columns(self, analysis_rate: int) -> Sequence[str]:
+        return [f"{self.name}_{number}" for number in range(self.names)] if isinstance(self.names, int) else self.names
+
+    def compute(self, signal: Signal) -> ArrayLike:
+        return self.function(signal.samples, signal.sample_rate)

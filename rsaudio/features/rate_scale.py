@@ -3,13 +3,10 @@
 from collections.abc import Sequence
 from functools import cache
 
-import numpy as np
-
+from rsaudio.features.cortex_pass import response
 from rsaudio.features.protocol import Signal, View
 from rsaudio_ext.arrays import Floats
-from rsaudio_ext.filters import RATES, SCALES
-
-SIGNED_RATES = (*(-rate for rate in reversed(RATES)), *RATES)
+from rsaudio_ext.filters import SCALES, SIGNED_RATES
 
 
 @cache
@@ -30,15 +27,11 @@ class R360:
         return _names()
 
     def compute(self, signal: Signal) -> Floats:
-        from rsaudio_ext.cortex import moments, stretches
-
-        sums, frames = np.zeros(()), 0
-        for stretch in stretches(signal.span, signal.sample_rate, gain=signal.gain, antialias=signal.antialias):
-            sums, frames = sums + stretch.power_sums, frames + stretch.frames
-        return moments(sums, frames).ravel()
+        return signal.shared(response).moments.ravel()
 
 
 r360 = R360()
 r180 = View("r180", r360, slice(180), stored=True)
 r90mu = View("r90mu", r180, slice(90))
 r90 = View("r90", r180, slice(90, 180))
+SETS = (r180, r90, r90mu, r360)

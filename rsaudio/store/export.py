@@ -1,9 +1,12 @@
 """A store's features in the formats of other tools."""
 
 import csv
+import zipfile
 from pathlib import Path
 
-from rsaudio.corpus.clips import Clip
+import numpy as np
+
+from rsaudio.corpus.clips import COLUMNS, Clip, as_columns
 from rsaudio.errors import UsageError
 from rsaudio.files import replacing
 from rsaudio_ext.arrays import Floats
@@ -21,6 +24,10 @@ def _inert(text: str) -> str:
     )
 
 
+def _digits(row: Floats) -> list[str]:
+    return [f"{value:.9g}" for value in row.tolist()]
+
+
 def _write_csv(path: Path, clips: list[Clip], names: list[str], values: Floats) -> None:
     with path.open("w", newline="", encoding="utf-8", errors="surrogateescape") as file:
         writer = csv.writer(file)
@@ -33,12 +40,48 @@ def _write_csv(path: Path, clips: list[Clip], names: list[str], values: Floats) 
                     clip.stop,
                     _inert(clip.label),
                     _inert(clip.speaker),
-                    *(f"{value:.9g}" for value in row.tolist()),
+                    *_digits(row),
                 ]
             )
 
 
-_WRITERS = {".csv": _write_csv}
+def _quoted(text: str) -> str:
+    return (
+        "'" + text.translate({ord(key): f"\\{value}" for key, value in zip("\\'%\n\r\t", "\\'%nrt", strict=True)}) + "'"
+    )
+
+
+def _write_arff(path: Path, clips: list[Clip], names: list[str], values: Floats) -> None:
+    """The label comes last, where Weka expects the class."""
+    labels = sorted({clip.label for clip in clips} - {""})
+    kinds = [
+        ("file", "string"),
+        ("start", "numeric"),
+        ("end", "numeric"),
+        ("speaker", "string"),
+        *((name, "numeric") for name in names),
+    ]
+    kinds.append(("label", f"{{{','.join(map(_quoted, labels))}}}" if labels else "string"))
+    with path.open("w", newline="\n", encoding="utf-8", errors="surrogateescape") as file:
+        file.write(
+            "@relation rsaudio\n\n"
+            + "".join(f"@attribute {_quoted(name)} {kind}\n" for name, kind in kinds)
+            + "\n@data\n"
+        )
+        for clip, row in zip(clips, values, strict=True):
+            name, speaker, label = (_quoted(text) if text else "?" for text in (clip.file, clip.speaker, clip.label))
+            file.write(",".join([name, str(clip.start), str(clip.stop), speaker, *_digits(row), label]) + "\n")
+
+
+def _write_npz(path: Path, clips: list[Clip], names: list[str], values: Floats) -> None:
+    columns = {name: column for name, column in as_columns(clips).items() if name in COLUMNS}
+    with zipfile.ZipFile(path, "w") as archive:  # np.savez cannot name an array `file`
+        for name, array in {"features": values, "names": names, **columns}.items():
+            with archive.open(f"{name}.npy", "w", force_zip64=True) as member:
+                np.save(member, np.asarray(array), allow_pickle=False)
+
+
+_WRITERS = {".csv": _write_csv, ".arff": _write_arff, ".npz": _write_npz}
 
 
 def export(path: Path, clips: list[Clip], names: list[str], values: Floats) -> None:

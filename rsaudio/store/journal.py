@@ -16,6 +16,7 @@ from pathlib import Path
 import numpy as np
 
 from rsaudio.errors import StoreError
+from rsaudio.files import naming
 from rsaudio.store.keys import MatrixKey, Schema
 from rsaudio_ext.arrays import Floats
 
@@ -89,13 +90,14 @@ class Journal:
 
     def flush(self) -> None:
         """Hand what was added to the system, and every few seconds to the disk."""
-        while self._pending:
-            written = self._file.write(self._pending)
-            self._end += written
-            del self._pending[:written]
-        if time.monotonic() - self._synced > _SYNC_SECONDS:
-            os.fsync(self._file.fileno())
-            self._synced = time.monotonic()
+        with naming(self._path):
+            while self._pending:
+                written = self._file.write(self._pending)
+                self._end += written
+                del self._pending[:written]
+            if time.monotonic() - self._synced > _SYNC_SECONDS:
+                os.fsync(self._file.fileno())
+                self._synced = time.monotonic()
 
     def rows(self, key: MatrixKey) -> dict[str, int]:
         """Where each row of that matrix is, by content hash."""

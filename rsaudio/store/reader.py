@@ -12,7 +12,7 @@ import h5py
 import numpy as np
 from numpy.typing import NDArray
 
-from rsaudio.corpus.clips import Clip, Failure
+from rsaudio.corpus.clips import Clip, Failure, as_columns
 from rsaudio.errors import StoreError, UsageError
 from rsaudio.settings import Settings
 from rsaudio.store.journal import journal_path
@@ -92,6 +92,14 @@ class Store:
         return self.catalogue.clips
 
     @property
+    def labels(self) -> NDArray[np.str_]:
+        return np.array([clip.label for clip in self.clips], str)
+
+    @property
+    def speakers(self) -> NDArray[np.str_]:
+        return np.array([clip.speaker for clip in self.clips], str)
+
+    @property
     def failures(self) -> list[Failure]:
         return self.catalogue.failures
 
@@ -144,6 +152,17 @@ class Store:
         )
         matrices = [self._matrix(name.strip(), wanted) for name in features.split("+")]
         return matrices[0] if len(matrices) == 1 else np.hstack(matrices)
+
+    def to_dataframe(self, features: str | None = "r180", **mixture: Any) -> Any:
+        """A pandas DataFrame of the clip table and, unless None, those features. Takes the options of `features`."""
+        import pandas
+
+        table = pandas.DataFrame(as_columns(self.clips))
+        if features is None:
+            return table
+        return pandas.concat(
+            [table, pandas.DataFrame(self.features(features, **mixture), columns=self.feature_names(features))], axis=1
+        )
 
     def _matrix(self, name: str, wanted: dict[str, Any] | None) -> Floats:
         what = f"{name} of clean speech" if wanted is None else f"{name} in {wanted['noise']} at {wanted['snr']:g} dB"

@@ -1,5 +1,6 @@
 """Extending a store without ever writing into it."""
 
+import io
 import json
 import os
 import stat
@@ -7,6 +8,7 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import asdict
 from pathlib import Path
+from typing import Any
 
 import filelock
 import h5py
@@ -22,6 +24,34 @@ from rsaudio.store.reader import Store
 
 class UnwritableError(StoreError):
     """The store is read-only, or another process is writing to it."""
+
+
+class _Patient(io.FileIO):
+    """Keeps the first failure of a write until it is closed, since HDF5 cannot close a file after one."""
+
+    _failure: BaseException | None = None
+
+    def write(self, data: Any) -> int:
+        rest = whole = memoryview(data).cast("B")
+        try:
+            while rest and self._failure is None:
+                rest = rest[super().write(rest) :]
+        except (OSError, KeyboardInterrupt) as failure:
+            self._failure = failure
+        return len(whole)
+
+    def truncate(self, size: int | None = None) -> int:
+        try:
+            return super().truncate(size)
+        except OSError as failure:
+            self._failure = self._failure or failure
+            return size or 0
+
+    def close(self) -> None:
+        super().close()
+        failure, self._failure = self._failure, None
+        if failure is not None:
+            raise failure
 
 
 def _lock(path: Path) -> filelock.BaseFileLock:
@@ -104,7 +134,7 @@ class StoreWriter:
         self.journal.flush()
         if self.store is None or self.journal.schemas or catalogue != self.store.catalogue:
             with replacing(self.path) as draft:
-                with draft.open("r+b") as handle, h5py.File(handle, "w") as file:
+                with _Patient(draft, "r+") as handle, h5py.File(handle, "w") as file:
                     write_catalogue(file, catalogue, self.path.parent)
                     for name in ("columns", "features", "rows"):
                         file.create_group(name)

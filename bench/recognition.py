@@ -1,0 +1,134 @@
+"""The recogniser's figures in docs/results.md."""
+
+from pathlib import Path
+
+import numpy as np
+
+import rsaudio
+from bench.common import data_folder, print_header, print_row, run_sections, store_of
+from rsaudio import evaluation
+from rsaudio.audio.frontend import frame
+from rsaudio.audio.noise import Mixture, load_noise
+from rsaudio.audio.reading import read
+from rsaudio.audio.voice import holds_speech
+from rsaudio.experiment import Experiment, Study
+from rsaudio.features.band_statistics import LEVELS
+from rsaudio.runtime import Runtime
+from rsaudio.settings import Settings
+
+CORPORA = {"EMO-DB": "emodb", "RAVDESS": "ravdess"}
+COLUMNS = ("clean", "white 0 dB", "babble 0 dB", "factory 0 dB")
+SYSTEMS = (("robust", "strict"), ("bands", "augmented"))
+SEEDS = (0, 1, 2)
+
+
+def noises():
+    return ["white", *(str(data_folder() / "noise" / name) for name in ("babble.flac", "factory.flac"))]
+
+
+def recalls(store, **options):
+    return [100 * cell["ur"] for cell in rsaudio.evaluate_store(store, noises=noises(), snrs=[0], **options)["results"]]
+
+
+def figures(values):
+    return (f"{value:.1f}" for value in values)
+
+
+def headline():
+    print_header("UR in %, mean of three seeds", *COLUMNS)
+    for name, corpus in CORPORA.items():
+        for features, condition in reversed(SYSTEMS):  # bands first, since it holds robust
+            runs = [recalls(store_of(corpus), features=features, condition=condition, seed=seed) for seed in SEEDS]
+            print_row(f"{name}, `{features}`, {condition}", *figures(np.mean(runs, axis=0)))
+
+
+def variants(features, arguments):
+    """Each variant's name, and the arguments of `evaluate` that it changes."""
+    names, recipe = rsaudio.feature_names(features), arguments["recipe"]
+
+    def without(*prefixes):
+        kept = (
+            ([column for column in columns if not names[column].startswith(prefixes)], weight)
+            for columns, weight in recipe.members
+        )
+        return {"recipe": evaluation.Recipe("lda", members=[member for member in kept if member[0]])}
+
+    yield "as shipped", {}
+    yield "without prosody", without("pitch", "loudness", "timbre")
+    yield "without pitch", without("pitch")
+    yield "without the cortex", without(*LEVELS, "excess", "spread")
+    yield "one LDA on all columns", {"recipe": evaluation.Recipe("lda")}
+    if features == "bands":
+        yield "without onset, offset and late", without("onset", "offset", "late")
+        yield "without the floor", without("floor")
+        yield "coloured noise only", {"augment": [copy for copy in arguments["augment"] if copy.voices is None]}
+        yield "no augmentation", {"augment": [], "condition": "strict"}
+
+
+def ablation():
+    for features, condition in SYSTEMS:
+        rows = {}
+        for corpus in CORPORA.values():
+            experiment = Experiment(features=[features], condition=condition, noises=noises(), snrs=[0])
+            with Study.open(store_of(corpus), experiment, Runtime()) as study:
+                study.fill()
+                arguments = study.arguments(study.systems[0])
+            for name, changes in variants(features, arguments):
+                results = evaluation.evaluate(**arguments | changes, split=study.folds, identities=study.identities)
+                rows.setdefault(name, []).append(" / ".join(f"{100 * result.ur:.0f}" for result in results.values()))
+        print_header(f"`{features}`, {condition}, seed 0", *CORPORA)
+        for name, cells in rows.items():
+            print_row(name, *cells)
+
+
+def foreign():
+    print_header("`bands`, augmented, six shared classes", *COLUMNS)
+    for train, test in (list(CORPORA), reversed(CORPORA)):
+        options = {"features": "bands", "condition": "augmented", "test_store": str(store_of(CORPORA[test]))}
+        print_row(f"Trained on {train}, tested on {test}", *figures(recalls(store_of(CORPORA[train]), **options)))
+
+
+def calibration():
+    loaded = [load_noise(name, 8000) for name in noises()]
+    print_header("Expected calibration error, on a pool of speakers held out of `train`", *COLUMNS)
+    for name, corpus in CORPORA.items():
+        with rsaudio.Store(store_of(corpus)) as store:
+            clips, root = store.clips, store.catalogue.root
+        speakers, answers = sorted({clip.speaker for clip in clips}), [[] for _ in COLUMNS]
+        for pool in range(3):
+            recognizer = rsaudio.Recognizer.train(store_of(corpus), hold_out=speakers[pool::3])
+            for clip in (clip for clip in clips if clip.speaker in speakers[pool::3]):
+                for found, signal in zip(answers, versions(root / clip.file, loaded), strict=True):
+                    found.append(
+                        (recognizer.predict(signal, 8000)[0].probabilities, recognizer.classes.index(clip.label))
+                    )
+        spoken = [[(list(chances.values()), truth) for chances, truth in found if chances] for found in answers]
+        print_row(
+            name, *(f"{evaluation.calibration_error(*map(np.array, zip(*found, strict=True))):.3f}" for found in spoken)
+        )
+        print_row(f"{name}, share answered", *(f"{len(found) / len(clips):.1%}" for found in spoken))
+
+
+def versions(path, loaded):
+    recording = read(path, None, Settings(), identify=True)
+    yield recording.samples
+    level = frame(recording.samples, Settings()).level
+    for noise in loaded:
+        yield Mixture(noise, 0).apply(recording.samples, level, recording.content, 8000)
+
+
+def no_speech():
+    lengths, rng = (1, 3, 10), np.random.default_rng(0)
+    print_header('Noise alone, called "no speech"', *(f"{seconds} s" for seconds in lengths))
+    for name in ("white", "pink", noises()[2]):
+        noise = load_noise(name, 8000)
+        excerpts = ([noise.excerpt(rng, 8000 * seconds, 8000, "") for _ in range(200)] for seconds in lengths)
+        shares = (
+            np.mean([not holds_speech(each, frame(each, Settings()).gain, 8000) for each in group])
+            for group in excerpts
+        )
+        print_row(Path(name).stem, *(f"{share:.1%}" for share in shares))
+
+
+if __name__ == "__main__":
+    run_sections(headline, ablation, foreign, calibration, no_speech)

@@ -1,0 +1,94 @@
+"""rsaudio train, and rsaudio predict"""
+
+from dataclasses import asdict
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from rsaudio.cli import options
+from rsaudio.wording import count, interval, snr_text
+
+ModelPath = Annotated[Path, typer.Argument(metavar="MODEL", help="A model file.", show_default=False)]
+
+_MOST_CLASSES_SHOWN = 3
+
+
+def train(
+    store: options.StorePath,
+    model: ModelPath,
+    features: Annotated[str, typer.Option(metavar="SET", help="+ joins sets.")] = "bands",
+    condition: Annotated[
+        str, typer.Option(metavar="NAME", help="augmented, or strict for clean speech only.")
+    ] = "augmented",
+    split: Annotated[
+        str, typer.Option(metavar="NAME", help="For the scores: speaker, or kfold without speaker ids.")
+    ] = "speaker",
+    classes: options.Classes = None,
+    where: options.Where = None,
+    hold_out: Annotated[str | None, typer.Option(metavar="SPEAKER,...", help="Leave these speakers out.")] = None,
+    copies: options.Copies = 1,
+    seed: options.Seed = 0,
+    audio_root: options.AudioRoot = None,
+    jobs: options.Jobs = None,
+) -> None:
+    """Fit a recogniser on all of a store's clips, and score it on unseen speakers."""
+    from rsaudio.cli.terminal import Terminal, show, show_protocol, show_table
+    from rsaudio.recognizer import Recognizer
+
+    options.check_output(model, store)
+    recognizer = Recognizer.train(
+        store,
+        features=features,
+        condition=condition,
+        split=split,
+        classes=classes,
+        where=where or (),
+        hold_out=options.names(hold_out, "--hold-out") if hold_out else (),
+        copies=copies,
+        seed=seed,
+        audio_root=audio_root,
+        jobs=Terminal(jobs),
+    )
+    recognizer.save(model)
+    about = recognizer.training
+    show(
+        f"{model}: {', '.join(recognizer.classes)}; from {count(about['clips'], 'clip')} by "
+        f"{count(about['speakers'], 'speaker')}"
+    )
+    show_protocol(about["protocol"])
+    rows = [[score["noise"], snr_text(score), interval(score), f"{score['ece']:.3f}"] for score in about["scores"]]
+    show_table(["noise", "SNR", "UR in % [95% interval]", "calibration error"], rows)
+
+
+def predict(
+    model: ModelPath,
+    audio: Annotated[
+        list[Path], typer.Argument(metavar="AUDIO...", help="Audio files or folders.", show_default=False)
+    ],
+    window: options.Window = None,
+    hop: options.Hop = None,
+    channel: options.Channel = None,
+    jobs: options.Jobs = None,
+    json_file: options.JsonFile = None,
+) -> None:
+    """Name the emotion in each file, or in each window of it."""
+    from rsaudio.cli.terminal import Terminal, show, write_json
+    from rsaudio.errors import AudioError
+    from rsaudio.recognizer import Recognizer
+
+    options.check_output(json_file, model, *audio)
+    errors: list[AudioError] = []
+    predictions = Recognizer.load(model).predict(
+        audio, window=window, hop=hop, channel=channel, jobs=Terminal(jobs), on_error=errors.append
+    )
+    if json_file is not None:
+        write_json(json_file, [asdict(each) for each in predictions])
+    for each in predictions:
+        ranked = sorted(each.probabilities.items(), key=lambda item: -item[1])[:_MOST_CLASSES_SHOWN]
+        answer = ", ".join(f"{label} {chance:.2f}" for label, chance in ranked) or "no speech"
+        show(f"{each.file}{'' if window is None else f'  {each.start:.2f}-{each.end:.2f} s'}  {answer}")
+    for error in errors:
+        options.tell(f"Error: {error}")
+    if errors:
+        raise typer.Exit(1)
