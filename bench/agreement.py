@@ -84,10 +84,10 @@ def praat():
             "Frames with the same voicing": f"{np.mean(np.equal(*pairs['voiced'])):.1%}",
             "Gross pitch errors (over 20%)": f"{np.mean(errors['pitch'] > 0.2):.1%}",
             **{f"{name}, median difference": f"{np.median(values):.1%}" for name, values in errors.items()},
-            "HNR, median difference; correlation": f"{np.median(hnr[0] - hnr[1]):+.1f} dB; {np.corrcoef(hnr)[0, 1]:.2f}",
+            "HNR, median difference; r": f"{np.median(hnr[0] - hnr[1]):+.1f} dB; {np.corrcoef(hnr)[0, 1]:.2f}",
         }
         for name in ("jitter", "shimmer"):
-            rows[f"{name.capitalize()} per clip: ratio; correlation"] = (
+            rows[f"{name.capitalize()} per clip: ratio; r"] = (
                 f"{np.median(np.divide(*pairs[name])):.2f}; {np.corrcoef(pairs[name])[0, 1]:.2f}"
             )
         for name, cell in rows.items():

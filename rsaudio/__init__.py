@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 from rsaudio.errors import RsaudioError
 
 if TYPE_CHECKING:
-    from rsaudio import evaluation
+    from rsaudio import evaluation, plots
     from rsaudio.api import auditory_spectrogram, contours, cortical, extract, feature_names, rate_scale
     from rsaudio.experiment import evaluate_store
     from rsaudio.extraction import extract_corpus
@@ -34,6 +34,7 @@ __all__ = [
     "extract",
     "extract_corpus",
     "feature_names",
+    "plots",
     "rate_scale",
     "register_features",
 ]
@@ -55,7 +56,7 @@ _HOMES = {
 def __getattr__(name: str) -> Any:
     if name not in __all__:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    if name == "evaluation":
+    if name in ("evaluation", "plots"):
         return import_module(f"rsaudio.{name}")
     globals()[name] = getattr(import_module(_HOMES.get(name, "rsaudio.api")), name)
     return globals()[name]

@@ -29,3 +29,7 @@ def interval(score: Mapping[str, Any]) -> str:
 
 def snr_text(score: Mapping[str, Any]) -> str:
     return "" if score["snr"] is None else f"{score['snr']:g} dB"
+
+
+def place_text(score: Mapping[str, Any]) -> str:
+    return "clean" if score["snr"] is None else f"{score['noise']} at {snr_text(score)}"

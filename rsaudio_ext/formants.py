@@ -78,7 +78,7 @@ def _candidates(correlations: Doubles, rate: int, polynomial: Doubles, roots: An
         _polish(polynomial, roots)
         floor = 2 * math.pi * _LOWEST_HZ / rate
         for slot in range(out.shape[1]):
-            angle, radius = math.pi, math.exp(-math.pi * 1000 / rate)  # a missing one is a broad one at the top
+            angle, radius = math.pi, math.exp(-math.pi / 2)  # a missing one lies at the top, as wide as the spectrum
             for root in roots:
                 own = math.atan2(root.imag, root.real) if root.imag > 0.01 else 0.0
                 if floor < own < angle:

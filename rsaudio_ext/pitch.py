@@ -25,6 +25,7 @@ _OCTAVE_COST = 0.04
 _JUMP_COST = 0.35
 _SWITCH_COST = 0.14
 _HIGH_PASS_HZ = 70
+_HALFWAY = (0.6295, -0.1973, 0.1116, -0.0680, 0.0321, -0.0079)  # a least-squares interpolator
 
 
 @helper
@@ -47,8 +48,17 @@ def _correlate(signal: Floats, start: int, step: int, out: Floats) -> None:
 @inlined
 def parabola(before: float, here: float, after: float) -> tuple[float, float]:
     """The offset and the height, at most 1, of a correlation's peak between three samples."""
-    shift = 0.5 * (before - after) / (before - 2 * here + after)
+    shift = 0.5 * (before - after) / (before - 2 * here + after - 1e-12)
     return shift, min(here - 0.25 * (before - after) * shift, 1.0)
+
+
+@inlined
+def _halfway(r: Floats, lag: int) -> float:
+    """`r` between this lag and the next."""
+    total = 0.0
+    for reach, weight in enumerate(_HALFWAY):
+        total += weight * (r[np.uint64(lag - reach)] + r[np.uint64(lag + 1 + reach)])
+    return total
 
 
 @helper
@@ -57,8 +67,15 @@ def _pick_peaks(r: Floats, shortest: int, longest: int, found: Floats) -> None:
     for lag in range(shortest, longest + 1):
         before, here, after = r[np.uint64(lag - 1)], r[np.uint64(lag)], r[np.uint64(lag + 1)]
         if here > 0.25 and here > before and here >= after:
-            shift, height = parabola(before, here, after)
-            octave = math.log2(lag + shift)
+            # A parabola through whole lags falls short of a sharp peak, and would favour a multiple of it.
+            left, right = _halfway(r, lag - 1), _halfway(r, lag)
+            if here >= max(left, right):
+                centre, (shift, height) = float(lag), parabola(left, here, right)
+            elif left > right:
+                centre, (shift, height) = lag - 0.5, parabola(before, left, here)
+            else:
+                centre, (shift, height) = lag + 0.5, parabola(here, right, after)
+            octave = math.log2(centre + shift / 2)
             score = height + _OCTAVE_COST * (math.log2(longest) - octave)
             weakest = 1
             for slot in range(2, _CANDIDATES):
@@ -141,13 +158,13 @@ def track_pitch(
     step = sample_rate // PITCH_RATE
     frames = max(len(signal) // step, 1)
     longest = int(sample_rate / lowest)
-    lags = -(-(longest + 2) // (_TILE * LANES)) * _TILE * LANES
+    lags = -(-(longest + 1 + len(_HALFWAY)) // (_TILE * LANES)) * _TILE * LANES
     out = np.empty((2, frames), np.float32)
     _track(
         plain(signal),
         float(gain),
         sample_rate,
-        math.ceil(sample_rate / highest),
+        max(math.ceil(sample_rate / highest), len(_HALFWAY)),
         longest,
         float(quiet),
         scratch("pitch signal", (frames + _STEPS_PER_WINDOW) * step + lags),

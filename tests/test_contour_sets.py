@@ -111,7 +111,7 @@ def test_spectral_contours_agree_with_the_papers_8192_points():
     found = rsaudio.contours(voice(), 8000, **RAW)
     assert relative_error(found["centroid"], power @ hertz).max() < 0.005
     assert np.median(relative_error(found["rolloff"], hertz[(power.cumsum(axis=1) > 0.85).argmax(axis=1)])) < 0.005
-    assert relative_error(found["flux"][1:], np.linalg.norm(np.diff(np.sqrt(power), axis=0), axis=1)).max() < 0.02
+    assert np.abs(found["flux"][1:] - np.linalg.norm(np.diff(np.sqrt(power), axis=0), axis=1)).max() < 0.01
     partials = spectra[:, np.round(np.array([220, 440, 660]) / hertz[1]).astype(int)].sum(axis=1)
     assert np.median(np.abs(found["semitone220"] - 20 * np.log10(partials / 160))) < 0.1
 

@@ -7,7 +7,7 @@ from typing import Annotated, NoReturn
 import typer
 
 from rsaudio import __version__
-from rsaudio.cli import demo, evaluate, extract, inspect, recognise
+from rsaudio.cli import demo, evaluate, extract, inspect, plot, recognise
 from rsaudio.cli.options import tell
 from rsaudio.errors import RsaudioError, UsageError
 
@@ -28,6 +28,7 @@ for command in (
     inspect.export,
 ):
     app.command()(command)
+app.add_typer(plot.app, name="plot")
 
 
 def _show_version(asked: bool) -> None:

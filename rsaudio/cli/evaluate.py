@@ -110,10 +110,14 @@ def evaluate(
     audio_root: options.AudioRoot = None,
     jobs: options.Jobs = None,
     json_file: options.JsonFile = None,
+    report: Annotated[
+        Path | None, typer.Option(metavar="FILE.html", help="Write a self-contained page to hand on.")
+    ] = None,
 ) -> None:
     """Score a classifier on unseen speakers in noise. What the store lacks is computed and kept."""
     store = store or _the_one_store()
-    options.check_output(json_file, store)
+    for output in (json_file, report):
+        options.check_output(output, store)
 
     from rsaudio.cli.terminal import Terminal, write_json
     from rsaudio.experiment import evaluate_store
@@ -146,3 +150,7 @@ def evaluate(
     _show(results, compare)
     if json_file is not None:
         write_json(json_file, results)
+    if report is not None:
+        from rsaudio.plots import write_report
+
+        write_report(results, report)

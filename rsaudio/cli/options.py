@@ -11,6 +11,7 @@ from rsaudio.errors import UsageError
 from rsaudio.wording import printable
 
 StorePath = Annotated[Path, typer.Argument(metavar="STORE", help="An HDF5 store.", show_default=False)]
+ModelPath = Annotated[Path, typer.Argument(metavar="MODEL", help="A model file.", show_default=False)]
 Snrs = Annotated[str, typer.Option("--snr", metavar="DB,...", help="Signal-to-noise ratios.")]
 Seed = Annotated[int, typer.Option(min=0, max=2**32 - 1, metavar="N", help="Seeds the noise and every other draw.")]
 Jobs = Annotated[int | None, typer.Option(metavar="N", help="Workers.  [default: one per core]", show_default=False)]

@@ -9,14 +9,12 @@ import typer
 from rsaudio.cli import options
 from rsaudio.wording import count, interval, snr_text
 
-ModelPath = Annotated[Path, typer.Argument(metavar="MODEL", help="A model file.", show_default=False)]
-
 _MOST_CLASSES_SHOWN = 3
 
 
 def train(
     store: options.StorePath,
-    model: ModelPath,
+    model: options.ModelPath,
     features: Annotated[str, typer.Option(metavar="SET", help="+ joins sets.")] = "bands",
     condition: Annotated[
         str, typer.Option(metavar="NAME", help="augmented, or strict for clean speech only.")
@@ -62,7 +60,7 @@ def train(
 
 
 def predict(
-    model: ModelPath,
+    model: options.ModelPath,
     audio: Annotated[
         list[Path], typer.Argument(metavar="AUDIO...", help="Audio files or folders.", show_default=False)
     ],

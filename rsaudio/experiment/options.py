@@ -1,13 +1,23 @@
 """The options of an evaluation."""
 
+import shlex
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, fields
 from typing import Any
 
 from rsaudio.errors import UsageError
 from rsaudio.evaluation.comparison import FUSIONS
 from rsaudio.evaluation.conditions import check_condition
 from rsaudio.extraction import DEFAULT_NOISES, DEFAULT_SNRS
+
+_FLAGS = {"noises": "--noise", "snrs": "--snr", "test_store": "--test", "parameters": "--param"}
+_ALWAYS_SHOWN = ("features", "condition", "noises", "snrs", "seed")
+
+
+def _listed(value: Any) -> str:
+    if isinstance(value, Mapping):
+        return ",".join(f"{old}={new or ''}" for old, new in value.items())
+    return ",".join(map(_listed, value)) if isinstance(value, list | tuple) else str(value).removesuffix(".0")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -41,6 +51,19 @@ class Experiment:
     select: str | None = None
     fusion: Sequence[str] = ()
     seed: int = 0
+
+    def command(self, store: object) -> str:
+        """The command line that runs this experiment."""
+        defaults, words = Experiment(), ["rsaudio", "evaluate", str(store)]
+        for name, value in ((each.name, getattr(self, each.name)) for each in fields(self)):
+            flag = _FLAGS.get(name, f"--{name.replace('_', '-')}")
+            if name == "where":
+                words += [word for condition in value for word in (flag, condition)]
+            elif name == "parameters":
+                words += [word for key, grid in value.items() for word in (flag, f"{key}={_listed(grid)}")]
+            elif name in _ALWAYS_SHOWN or _listed(value) != _listed(getattr(defaults, name)):
+                words += [flag] if value is True else [flag, _listed(value) or "none"]
+        return shlex.join(words)
 
     def __post_init__(self) -> None:
         check_condition(self.condition)

@@ -104,6 +104,7 @@ def report(store: Path, study: Study, results: Mapping[str, Mapping[Any, Result]
     units = count(len(tested.by_unit), "tested clip" if speakers is None else "tested speaker")
     return {
         "settings": {"store": str(store), **settings, **asdict(study.settings)},
+        "command": options.command(store),
         "versions": versions(),
         "corpus": {
             "clips": len(study.clips),

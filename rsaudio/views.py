@@ -1,0 +1,110 @@
+"""What the figures show of a clip or of a store, as arrays."""
+
+import os
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from rsaudio.audio.frontend import frame, voiced_span
+from rsaudio.audio.noise import BABBLE, Mixture, check_snr, load_noise
+from rsaudio.audio.reading import read
+from rsaudio.audio.sources import Audio
+from rsaudio.corpus import Clip
+from rsaudio.errors import StoreError, UsageError
+from rsaudio.features import compute, parts
+from rsaudio.runtime import Runtime
+from rsaudio.settings import Settings
+from rsaudio_ext.arrays import Floats, Samples
+
+_MOST_COLUMNS = 2000
+_COLUMNS_AT_ONCE = 50
+_SHORTEST_COLUMN_SECONDS = 0.004
+
+
+@dataclass(frozen=True)
+class ClipView:
+    title: str
+    seconds: float
+    #: (columns, 2): the least and the greatest sample of each.
+    waveform: Floats
+    #: (columns, 128)
+    spectrogram: Floats
+    #: In seconds.
+    voiced: tuple[float, float] | None
+    analysed: tuple[float, float]
+    r180: Floats
+
+
+def outline(samples: Samples, rate: int) -> tuple[Floats, Floats]:
+    """The waveform and the spectrogram at a picture's resolution, in memory that does not grow with them."""
+    from rsaudio_ext.cochlea import spectrogram
+
+    hop = round(_SHORTEST_COLUMN_SECONDS * rate)
+    width = hop * -(-len(samples) // (hop * _MOST_COLUMNS))
+    extremes, frames = [], []
+    for start in range(0, len(samples), width * _COLUMNS_AT_ONCE):
+        run_up = min(start, 50 * hop)
+        piece = samples[start - run_up : start + width * _COLUMNS_AT_ONCE]
+        fine, own = spectrogram(piece, rate, hop=hop, tau=_SHORTEST_COLUMN_SECONDS)[run_up // hop :], piece[run_up:]
+        firsts = np.arange(0, len(own), width)
+        extremes.append(np.column_stack([np.minimum.reduceat(own, firsts), np.maximum.reduceat(own, firsts)]))
+        frames.append(np.add.reduceat(fine, firsts // hop) / np.diff(firsts // hop, append=len(fine))[:, None])
+    return np.concatenate(extremes), np.concatenate(frames, dtype=np.float32)
+
+
+def _view(title: str, samples: Samples, settings: Settings) -> ClipView:
+    rate, framing = settings.analysis_rate, frame(samples, settings)
+    voiced = voiced_span(samples, rate, framing.level)
+    (r180,) = compute(parts("r180"), samples, framing, settings, title)
+    spans = voiced and (voiced[0] / rate, voiced[1] / rate), (framing.start / rate, framing.stop / rate)
+    return ClipView(title, len(samples) / rate, *outline(samples, rate), *spans, r180)
+
+
+def clip_views(
+    audio: Audio, sample_rate: float | None, noise: str, snr: float, settings: Settings, seed: int
+) -> list[ClipView]:
+    """The clip as it is, and in noise."""
+    if noise == BABBLE:
+        raise UsageError("the built-in babble is made of a corpus; for one clip, give white, pink or a recording")
+    mixture = Mixture(load_noise(noise, settings.analysis_rate), check_snr(snr), seed)
+    clean = read(audio, sample_rate, settings, identify=True)
+    noisy = mixture.apply(clean.samples, frame(clean.samples, settings).level, clean.content, settings.analysis_rate)
+    return [
+        _view("Clean", clean.samples, settings),
+        _view(f"{mixture.noise.name} noise at {snr:g} dB SNR", noisy, settings),
+    ]
+
+
+@dataclass(frozen=True)
+class StoreView:
+    clips: list[Clip]
+    names: list[str]
+    #: (clips, columns) by title: clean speech, and then each noise.
+    matrices: dict[str, Floats]
+
+
+def store_view(
+    store: str | os.PathLike[str],
+    features: str,
+    noises: Sequence[str] = (),
+    snr: float = 0,
+    runtime: Runtime | None = None,
+) -> StoreView:
+    """What the store lacks is computed and kept."""
+    from rsaudio.extraction import Workspace
+
+    sets = parts(features)
+    with Workspace.open(Path(store), runtime or Runtime()) as workspace:
+        if not (clips := workspace.catalogue.clips):
+            raise StoreError(f"{store}: it has no clips")
+        mixtures: dict[str, Mixture | None] = {"clean": None}
+        mixtures |= {f"{each.noise.name} at {snr:g} dB": each for each in workspace.mixtures(noises, [snr], 0, False)}
+        workspace.fill(sets, list(mixtures.values()), clips)
+        names = [name for each in sets for name in each.columns(workspace.settings.analysis_rate)]
+        return StoreView(
+            clips,
+            names,
+            {title: workspace.matrix(sets, mixture, range(len(clips))) for title, mixture in mixtures.items()},
+        )
