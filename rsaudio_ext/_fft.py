@@ -76,20 +76,33 @@ def _radix4(rows: Floats, first: Any, count: int, size: int, twiddles: Floats) -
 
 
 @helper
-def fft(rows: Floats, size: int, twiddles: Floats) -> None:
-    """Transform `size` rows, a power of two up to `MAX_SIZE`, leaving the bins in bit-reversed order."""
-    block = size
-    if size & 0xAAAA:
-        block = size // 2
-        for a in range(0, block * ROW, LANES):
-            x, y = load(rows, a), load(rows, a + block * ROW)
-            store(rows, a, x + y)
-            store(rows, a + block * ROW, x - y)
+def _radix2(rows: Floats, first: Any, count: int, size: int, twiddles: Floats) -> None:
+    half = size // 2 * ROW
+    for block in range(first, first + count):
+        real, imaginary = splat(twiddles[block, 2]), splat(twiddles[block, 3])
+        for a in range(2 * half * block, 2 * half * block + half, ROW):
+            ax, ay = load(rows, a), load(rows, a + LANES)
+            bx, by = times(rows, a + half, real, imaginary)
+            store(rows, a, ax + bx)
+            store(rows, a + LANES, ay + by)
+            store(rows, a + half, ax - bx)
+            store(rows, a + half + LANES, ay - by)
+
+
+@helper
+def finish_fft(rows: Floats, size: int, block: int, twiddles: Floats) -> None:
+    """Transform `size` rows, a power of two up to `MAX_SIZE`, leaving the bins in bit-reversed order.
+
+    `block` is `size`, or half of it if the halves already hold their sum and their difference.
+    """
     while block > _CACHED_ROWS:
         _radix4(rows, np.int64(0), size // block, block, twiddles)
         block //= 4
     for outer in range(size // block):
         count, inner = 1, block
+        if block & 0xAAAA:
+            _radix2(rows, outer, count, inner, twiddles)
+            count, inner = 2, block // 2
         while inner > 1:
             _radix4(rows, outer * count, count, inner, twiddles)
             count *= 4

@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from rsaudio_ext._compile import LANES, helper, inlined, kernel
-from rsaudio_ext._fft import ROW, fft
+from rsaudio_ext._fft import ROW, finish_fft
 from rsaudio_ext._simd import fma, fnma, keep_rolled, lane_sum, load, load_rows, splat, sqrt, store, store_rows, zeros
 from rsaudio_ext.arrays import Floats
 
@@ -21,50 +21,75 @@ Rows = NDArray[np.uint16]
 _TINY = 1e-30  # keeps the squares of a silence from being denormal
 
 
-@helper
-def _filter(spectrum: Floats, size: int, response: Floats, bins: int, points: int, order: Rows, out: Floats) -> None:
-    """Multiply each side of the spectrum by `response` and fold it to `points` rows of `out[direction]`.
+@inlined
+def _fold(spectrum: Floats, size: int, response: Floats, bins: int, points: int, order: Rows, point: int) -> Any:
+    """The sum of the filtered bins that alias to `point`, on each side of the spectrum.
 
     The forward FFT will invert both: the upward side's bins come in descending order, and the
     downward side is conjugated.
     """
-    stretch, upward = 2 * len(response) // size, out.shape[1] * ROW
-    for point in range(points):
-        down_x = down_y = up_x = up_y = zeros(1)
-        k = point
-        while k < bins:
-            real, imaginary = splat(response[np.uint64(k * stretch), 0]), splat(response[np.uint64(k * stretch), 1])
-            at = np.int64(order[np.uint64(size + k)]) * ROW
-            x, y = load(spectrum, at), load(spectrum, at + LANES)
-            down_x, down_y = fnma(y, imaginary, fma(x, real, down_x)), fnma(x, imaginary, fnma(y, real, down_y))
-            at = np.int64(order[np.uint64(size + (-k & (size - 1)))]) * ROW
-            x, y = load(spectrum, at), load(spectrum, at + LANES)
-            up_x, up_y = fma(y, imaginary, fma(x, real, up_x)), fnma(x, imaginary, fma(y, real, up_y))
-            k += points
-        store(out, point * ROW, down_x)
-        store(out, point * ROW + LANES, down_y)
-        store(out, upward + point * ROW, up_x)
-        store(out, upward + point * ROW + LANES, up_y)
+    stretch = 2 * len(response) // size
+    down_x = down_y = up_x = up_y = zeros(1)
+    k = point
+    while k < bins:
+        real, imaginary = splat(response[np.uint64(k * stretch), 0]), splat(response[np.uint64(k * stretch), 1])
+        at = np.int64(order[np.uint64(size + k)]) * ROW
+        x, y = load(spectrum, at), load(spectrum, at + LANES)
+        down_x, down_y = fnma(y, imaginary, fma(x, real, down_x)), fnma(x, imaginary, fnma(y, real, down_y))
+        at = np.int64(order[np.uint64(size + (-k & (size - 1)))]) * ROW
+        x, y = load(spectrum, at), load(spectrum, at + LANES)
+        up_x, up_y = fma(y, imaginary, fma(x, real, up_x)), fnma(x, imaginary, fma(y, real, up_y))
+        k += points
+    return down_x, down_y, up_x, up_y
+
+
+@inlined
+def _store_halves(out: Floats, at: int, half: int, low: Any, high: Any) -> None:
+    store(out, at, low + high)
+    store(out, at + half, low - high)
+
+
+@helper
+def _filter(spectrum: Floats, size: int, response: Floats, bins: int, points: int, order: Rows, out: Floats) -> None:
+    """Filter and fold the spectrum to `points` rows of `out[direction]`, and take the FFT's first step on the way."""
+    half, upward = points // 2 * ROW, out.shape[1] * ROW
+    for point in range(points // 2):
+        low = _fold(spectrum, size, response, bins, points, order, point)
+        high = _fold(spectrum, size, response, bins, points, order, point + points // 2)
+        _store_halves(out, point * ROW, half, low[0], high[0])
+        _store_halves(out, point * ROW + LANES, half, low[1], high[1])
+        _store_halves(out, upward + point * ROW, half, low[2], high[2])
+        _store_halves(out, upward + point * ROW + LANES, half, low[3], high[3])
         keep_rolled()
 
 
 @helper
 def _add_magnitudes(
-    rows: Floats, order: Rows, skip: int, per_cell: int, drift: Floats, drift_gain: float, total: Floats
+    rows: Floats,
+    order: Rows,
+    skip: int,
+    count: int,
+    per_cell: int,
+    drift: Floats,
+    gain: float,
+    total: Floats,
+    is_first: bool,
 ) -> None:
-    """Replace each row's real part by its magnitude, and add the lanes of that to `total`.
+    """Replace the real part of `count` points by their magnitudes, and add those to `total`, or start it.
 
     It goes through the rows as they lie, since time order would miss the cache at every step.
     """
-    gain, last_cell = splat(drift_gain), len(drift) - 1
     for row in range(len(order)):
+        point = np.int64(order[row]) - skip
+        if np.uint64(point) >= np.uint64(count):
+            continue
         x, y = load(rows, row * ROW), load(rows, row * ROW + LANES)
-        if drift_gain != 0:
-            cell = min(max((int(order[row]) - skip) >> per_cell, 0), last_cell) * ROW
-            x, y = fma(gain, load(drift, cell), x), fma(gain, load(drift, cell + LANES), y)
+        if gain != 0:
+            cell = (point >> per_cell) * ROW
+            x, y = fma(splat(gain), load(drift, cell), x), fma(splat(gain), load(drift, cell + LANES), y)
         magnitude = sqrt(fma(x, x, fma(y, y, splat(_TINY))))
         store(rows, row * ROW, magnitude)
-        total[row] += lane_sum(magnitude)
+        store(total, row * LANES, magnitude if is_first else load(total, row * LANES) + magnitude)
 
 
 @helper
@@ -94,7 +119,7 @@ def _weight(remaining: float) -> float:
 def _add_powers(energy: Floats, order: Rows, gain: float, step: int, remaining: float, sums: Any) -> None:
     s1 = s2 = s3 = s4 = 0.0
     for point in range(len(order)):
-        value = gain * energy[order[point]]
+        value = gain * lane_sum(load(energy, np.int64(order[point]) * LANES))
         term = _weight(remaining - point) * value
         s1 += term
         s2 += term * value
@@ -141,7 +166,7 @@ def filter_rates(
     for scale in range(len(group_bounds) - 1):
         first_group, stop_group = group_bounds[scale], group_bounds[scale + 1]
         for group in range(first_group, stop_group):
-            fft(blocks[group], size, twiddles)
+            finish_fft(blocks[group], size, size, twiddles)
             for rate in range(len(responses)):
                 shift = shifts[rate, scale]
                 step, points, per_cell = 1 << shift, size >> shift, cell_shift - shift
@@ -152,16 +177,24 @@ def filter_rates(
                 _filter(blocks[group], size, responses[rate, shift], bins, points, order, work)
                 for direction in range(2):
                     output, slow, total = work[direction], drift[group, direction], energy[rate, direction]
-                    fft(output, points, twiddles)
+                    finish_fft(output, points, points // 2, twiddles)
                     if rate == len(drift_gains):
                         for point in range(count):
                             row = load_rows(output, np.int64(kept[point]) * ROW, LANES, 2)
                             store_rows(slow, point * ROW, LANES, row * splat(1 / size))
                         continue
-                    for row in range(points if group == first_group else 0):
-                        total[row] = 0
                     drift_gain = drift_gains[rate] * size
-                    _add_magnitudes(output, every, skip >> shift, per_cell, slow[first_cell:], drift_gain, total)
+                    _add_magnitudes(
+                        output,
+                        every,
+                        skip >> shift,
+                        count,
+                        per_cell,
+                        slow[first_cell:],
+                        drift_gain,
+                        total,
+                        group == first_group,
+                    )
                     if cells.shape[2]:
                         at = first_cell * cells.shape[3] + group * LANES
                         _pool(output, kept, per_cell, 1 / size, cells[rate, direction], at)

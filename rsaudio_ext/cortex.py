@@ -34,10 +34,11 @@ _DECIMATION = 16
 _DRIFT_HZ = 12
 _STRETCH = 48 * 1024  # frames; with margins and padding, the slow FFT then has at most MAX_SIZE rows
 _MARGIN = 4096
-_SLOW_PADDING = 3584
-_BLOCK, _BLOCK_BEFORE = 2048, 192
+_SLOW_PADDING, _LONG_CLIP_PADDING = 3584, 2560
+_SHORT = 2400
+_BLOCK, _BLOCK_BEFORE = 2048, 160
 _BORDER = 4 * _DECIMATION  # the decimator's reach
-_BANDWIDTH = 5  # times the rate; the response is 50 dB down there
+_SLOW_BANDWIDTH, _FAST_BANDWIDTH = 5, 4  # times the rate; the response is over 40 dB down there
 
 # log2 of the frames between grid points, by fast rate and scale. Pitch pulses move all of a low
 # scale's positions at once, so it needs a finer grid than a high scale, whose positions average out.
@@ -96,7 +97,7 @@ def _tiers() -> tuple[_Tier, _Tier]:
     slow = np.linspace(0, FRAME_RATE / 2 / _DECIMATION, MAX_SIZE // 2, endpoint=False)
 
     def bandwidths(tops: NDArray[np.float64], frequencies: NDArray[np.float64]) -> NDArray[np.int64]:
-        return np.searchsorted(frequencies, _BANDWIDTH * tops).astype(np.int64)
+        return np.searchsorted(frequencies, tops).astype(np.int64)
 
     responses = np.array([rate_response(rate, fast, FRAME_RATE) for rate in RATES[_SLOW_RATES:]])
     steps = responses[:, 0].real
@@ -104,7 +105,7 @@ def _tiers() -> tuple[_Tier, _Tier]:
         slice(_SLOW_RATES, None),
         1,
         _one_sided(responses - np.outer(steps, _drift_response(fast)), fast, 2 ** np.arange(6)),
-        bandwidths(rates[_SLOW_RATES:], fast),
+        bandwidths(_FAST_BANDWIDTH * rates[_SLOW_RATES:], fast),
         aligned(steps),
     )
     responses = np.array(
@@ -117,7 +118,7 @@ def _tiers() -> tuple[_Tier, _Tier]:
         slice(_SLOW_RATES),
         _DECIMATION,
         _one_sided(responses / decimator, slow, np.array([_DECIMATION, CELL])),
-        bandwidths(np.append(rates[:_SLOW_RATES], _DRIFT_HZ / 2), slow),
+        bandwidths(_SLOW_BANDWIDTH * np.append(rates[:_SLOW_RATES], _DRIFT_HZ / 2), slow),
         aligned(np.zeros(_SLOW_RATES)),
     )
     return slow_tier, fast_tier
@@ -137,10 +138,10 @@ def _power_of_two(least: int) -> int:
 
 def _precision(frames: int) -> tuple[NDArray[np.int64], NDArray[np.int64], int]:
     """The slow and fast shifts and the blocks' overlap. Errors average out less in a short clip, so it gets more."""
-    refinement = (frames < 2400) + (frames < 400)
+    refinement = (frames < _SHORT) + (frames < 400)
     slow = np.ones((_SLOW_RATES + 1, len(SCALES)), np.int64)
     slow[:_SLOW_RATES] = frames >= 1200
-    return slow, np.maximum(_FAST_SHIFTS - refinement, 0), 384 if frames < 2400 else 256
+    return slow, np.maximum(_FAST_SHIFTS - refinement, 0), 384 if frames < _SHORT else 192
 
 
 def _analyse(bordered: Floats, frames: int, first: int, count: int, clip_frames: int, left: int, keep: bool) -> Stretch:
@@ -151,7 +152,7 @@ def _analyse(bordered: Floats, frames: int, first: int, count: int, clip_frames:
     cells = scratch("cells", len(RATES), 2, cell_count * keep, len(POSITIONS))
     drift = scratch("drift", GROUPS, 2, cell_count, ROW)
     work = scratch("rates", 2, MAX_SIZE + 1, ROW)
-    energy = scratch("energy", len(RATES), 2, MAX_SIZE)
+    energy = scratch("energy", len(RATES) - _SLOW_RATES, 2, MAX_SIZE + 1, LANES)
 
     def run(tier: _Tier, shifts: NDArray[np.int64], blocks: Floats, size: int, skip: int, done: int, todo: int) -> None:
         step = tier.frame_step
@@ -181,7 +182,7 @@ def _analyse(bordered: Floats, frames: int, first: int, count: int, clip_frames:
     rows = -(-(frames + _BORDER) // _DECIMATION)
     decimated = scratch("decimated", rows, CHANNELS)
     _decimate(bordered, _DECIMATOR, decimated)
-    size = _power_of_two((frames + _SLOW_PADDING) // _DECIMATION)
+    size = _power_of_two((frames + (_SLOW_PADDING if frames < _SHORT else _LONG_CLIP_PADDING)) // _DECIMATION)
     run(slow, slow_shifts, filter_scales(decimated, 0, size), size, first // _DECIMATION + 2, 0, count)
     sums[slow.rates] *= _DECIMATION
 

@@ -7,7 +7,7 @@ import numpy as np
 from rsaudio_ext._buffers import plain
 from rsaudio_ext._compile import helper, kernel
 from rsaudio_ext.arrays import Floats
-from rsaudio_ext.pitch import parabola
+from rsaudio_ext.pitch import PEAK_REACH, refine_peak
 
 _SEARCH = 0.2  # of the period, either way
 _LEAST_MATCH = 0.3
@@ -60,14 +60,14 @@ def _follow(signal: Floats, rate: int, hop: int, pitch: Floats, matches: Floats,
         if last_period == 0:
             epoch = _peak(signal, epoch, int(expected))
         start, best = max(epoch - lead, 0), shortest
-        for lag in range(shortest - 1, longest + 2):
+        for lag in range(shortest - PEAK_REACH, longest + PEAK_REACH + 1):
             matches[lag] = _match(signal, start, lag, width)
             if shortest < lag <= longest and matches[lag] > matches[best]:
                 best = lag
         if matches[best] < _LEAST_MATCH or matches[best] <= max(matches[best - 1], matches[best + 1]):
             epoch, last_period = epoch + int(expected), 0.0
             continue
-        period = best + parabola(matches[best - 1], matches[best], matches[best + 1])[0]
+        period = refine_peak(matches, best)[0]
         before, after = _strength(signal, start, width), _strength(signal, start + best, width)
         for covered in range(max(frame - 1, 0), min((epoch + best) // hop + 1, len(pitch)) if last_period else 0):
             sums[0, covered] += 1

@@ -26,6 +26,7 @@ _JUMP_COST = 0.35
 _SWITCH_COST = 0.14
 _HIGH_PASS_HZ = 70
 _HALFWAY = (0.6295, -0.1973, 0.1116, -0.0680, 0.0321, -0.0079)  # a least-squares interpolator
+PEAK_REACH = len(_HALFWAY)
 
 
 @helper
@@ -46,13 +47,6 @@ def _correlate(signal: Floats, start: int, step: int, out: Floats) -> None:
 
 
 @inlined
-def parabola(before: float, here: float, after: float) -> tuple[float, float]:
-    """The offset and the height, at most 1, of a correlation's peak between three samples."""
-    shift = 0.5 * (before - after) / (before - 2 * here + after - 1e-12)
-    return shift, min(here - 0.25 * (before - after) * shift, 1.0)
-
-
-@inlined
 def _halfway(r: Floats, lag: int) -> float:
     """`r` between this lag and the next."""
     total = 0.0
@@ -62,20 +56,28 @@ def _halfway(r: Floats, lag: int) -> float:
 
 
 @helper
+def refine_peak(r: Floats, lag: int) -> tuple[float, float]:
+    """The place and the height, at most 1, of a correlation's peak near `lag`. Reads `PEAK_REACH` lags either way.
+
+    A parabola through whole lags falls short of a sharp peak, and would favour a multiple of it.
+    """
+    centre, before, here, after = 0.0, _halfway(r, lag - 1), float(r[lag]), _halfway(r, lag)
+    if before > max(here, after):
+        centre, before, here, after = -0.5, r[lag - 1], before, here
+    elif after > here:
+        centre, before, here, after = 0.5, here, after, r[lag + 1]
+    shift = 0.5 * (before - after) / (before - 2 * here + after - 1e-12)
+    return lag + centre + shift / 2, min(here - 0.25 * (before - after) * shift, 1.0)
+
+
+@helper
 def _pick_peaks(r: Floats, shortest: int, longest: int, found: Floats) -> None:
     """Keep the best peaks of `r` in `found`, as (log2 lag, correlation, score)."""
     for lag in range(shortest, longest + 1):
         before, here, after = r[np.uint64(lag - 1)], r[np.uint64(lag)], r[np.uint64(lag + 1)]
-        if here > 0.25 and here > before and here >= after:
-            # A parabola through whole lags falls short of a sharp peak, and would favour a multiple of it.
-            left, right = _halfway(r, lag - 1), _halfway(r, lag)
-            if here >= max(left, right):
-                centre, (shift, height) = float(lag), parabola(left, here, right)
-            elif left > right:
-                centre, (shift, height) = lag - 0.5, parabola(before, left, here)
-            else:
-                centre, (shift, height) = lag + 0.5, parabola(here, right, after)
-            octave = math.log2(centre + shift / 2)
+        if (here > 0.25) & (here > before) & (here >= after):
+            period, height = refine_peak(r, lag)
+            octave = math.log2(period)
             score = height + _OCTAVE_COST * (math.log2(longest) - octave)
             weakest = 1
             for slot in range(2, _CANDIDATES):
@@ -158,13 +160,13 @@ def track_pitch(
     step = sample_rate // PITCH_RATE
     frames = max(len(signal) // step, 1)
     longest = int(sample_rate / lowest)
-    lags = -(-(longest + 1 + len(_HALFWAY)) // (_TILE * LANES)) * _TILE * LANES
+    lags = -(-(longest + 1 + PEAK_REACH) // (_TILE * LANES)) * _TILE * LANES
     out = np.empty((2, frames), np.float32)
     _track(
         plain(signal),
         float(gain),
         sample_rate,
-        max(math.ceil(sample_rate / highest), len(_HALFWAY)),
+        max(math.ceil(sample_rate / highest), PEAK_REACH),
         longest,
         float(quiet),
         scratch("pitch signal", (frames + _STEPS_PER_WINDOW) * step + lags),

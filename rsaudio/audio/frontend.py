@@ -74,19 +74,23 @@ def voiced_span(samples: Samples, rate: int, level: float) -> tuple[int, int] | 
     return None if first < 0 else (first * step, (voiced.rfind(run) + _SHORTEST_RUN) * step)
 
 
+def _kept_span(samples: Samples, rate: int, level: float) -> tuple[int, int]:
+    around, length = round(_KEPT_AROUND_SECONDS * rate), len(samples)
+    # Most clips have a voice near both ends, and then the middle need not be tracked.
+    ends = (span(samples, start, start + around) for start in (0, length - around))
+    if length > around and not (length > 2 * around and all(voiced_span(end, rate, level) for end in ends)):
+        first, last = voiced_span(samples, rate, level) or (0, length)
+        return max(first - around, 0), min(last + around, length)
+    return 0, length
+
+
 def frame(samples: Samples, settings: Settings) -> Framing:
     rate = settings.analysis_rate
-    start, stop = 0, len(samples)
     level, floor = level_and_floor(frame_powers(samples, rate))
-    around = round(_KEPT_AROUND_SECONDS * rate)
-    if (
-        settings.vad
-        and stop > around
-        and level > _CLEAN_ENOUGH * floor
-        and (voice := voiced_span(samples, rate, level))
-    ):
-        start, stop = max(voice[0] - around, 0), min(voice[1] + around, stop)
-        if stop - start < len(samples):
-            level, floor = level_and_floor(frame_powers(span(samples, start, stop), rate))
+    start, stop = (
+        _kept_span(samples, rate, level) if settings.vad and level > _CLEAN_ENOUGH * floor else (0, len(samples))
+    )
+    if stop - start < len(samples):
+        level, floor = level_and_floor(frame_powers(span(samples, start, stop), rate))
     speech = max(level - floor, level / 4)
     return Framing(start, stop, level, math.sqrt(TARGET_POWER / speech) if settings.normalize and speech > 0 else 1.0)

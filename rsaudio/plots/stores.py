@@ -118,7 +118,7 @@ def scatter(
     points, names = geometry.project(view.matrices["clean"][rows], method, groups, seed)
     drawing, (axes,) = panels(1, 6.5, 5)
     handles = [
-        axes.scatter(*points[groups == name].T, s=18, alpha=0.75, linewidths=0, **marked(at))
+        axes.scatter(*points[groups == name].T, s=26, alpha=0.75, linewidths=0, **marked(at))
         for at, name in enumerate(np.unique(groups))
     ]
     fitted = ", fitted on these clips" if method == "lda" else ""
