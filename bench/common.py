@@ -10,6 +10,7 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import NamedTuple
 
+import numpy as np
 import soundfile
 import soxr
 
@@ -29,6 +30,13 @@ def speech(rate=8000, corpus="emodb", step=1):
         for path in sorted((data_folder() / corpus).rglob("*.flac"))[::step]
     )
     return [soxr.resample(samples.mean(axis=1), own_rate, rate) for samples, own_rate in clips]
+
+
+def talk(seconds):
+    """RAVDESS's speech end to end, which no kernel's speed was tuned on."""
+    return np.resize(
+        np.concatenate([clip[8000:-8000] for clip in speech(corpus="ravdess", step=5)]), round(8000 * seconds)
+    )
 
 
 def smile(feature_set):

@@ -1,12 +1,16 @@
-"""Speed and memory, as ratios within one run. Name sections to run only those."""
+"""Speed and memory, as ratios within one run (docs/speed.md). Name sections to run only those."""
 
 import sys
+import time
+from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from types import ModuleType
+from unittest import mock
 
 import numpy as np
 import soundfile
+import soxr
 from threadpoolctl import threadpool_limits
 
 import rsaudio
@@ -18,10 +22,15 @@ from bench.common import (
     print_row,
     process,
     race,
+    run_sections,
     scratch_folder,
     smile,
     speech,
+    talk,
 )
+from bench.scale import classifier, corpora, growth
+
+SETS = ("r180", "bands", "i384", "large")
 
 
 def each(function, clips, rate=8000, **options):
@@ -30,98 +39,209 @@ def each(function, clips, rate=8000, **options):
 
 
 def report_race(what, seconds, ours, theirs):
-    print_row(what, f"{seconds / ours:,.0f}x real time", f"{seconds / theirs:,.1f}x real time", f"{theirs / ours:.2f}")
+    print_row(what, f"{seconds / ours:,.0f}", f"{seconds / theirs:,.1f}", f"{theirs / ours:.2f}")
 
 
 def peers():
     sys.modules["gdist"] = ModuleType("gdist")  # naplib's brain-surface helper, which NumPy 2 cannot load
     from naplib.features import auditory_spectrogram
 
-    clips = speech()
+    from tests import twin
+
+    clips, is09, compare = speech(step=2), smile("IS09"), smile("ComParE_2016")
     seconds = sum(map(len, clips)) / 8000
-    print_header("One core, the same EMO-DB arrays", "rsaudio", "Peer", "Ratio")
-    peer = smile("IS09")
-    ours, usual, bare = race(each(rsaudio.extract, clips), each(peer.process_signal, clips), each(peer, clips))
-    report_race("`extract` against IS09's `process_signal`", seconds, ours, usual)
-    report_race("`extract` against IS09 called bare, with no DataFrame", seconds, ours, bare)
+    times = race(
+        *(each(rsaudio.extract, clips, features=name) for name in SETS),
+        each(is09.process_signal, clips),
+        each(is09, clips),
+    )
+    (r180, bands, i384, large, usual, bare), (comparing,) = times, race(each(compare.process_signal, clips), rounds=1)
+    print_header("One core, the same EMO-DB arrays; times real time", "rsaudio", "Peer", "Ratio")
+    report_race("`r180` against IS09's `process_signal`", seconds, r180, usual)
+    report_race("`r180` against IS09 called bare, with no DataFrame", seconds, r180, bare)
+    report_race("`bands` against `r180`", seconds, bands, r180)
+    report_race("`i384` against IS09", seconds, i384, usual)
+    report_race("`large` against ComParE_2016", seconds, large, comparing)
     few = speech(16000, step=40)  # the one rate that naplib works at
     times = race(
         each(rsaudio.auditory_spectrogram, few, 16000, analysis_rate=16000, frame_ms=8, tau_ms=8),
         each(auditory_spectrogram, few, 16000, frame_len=8, tc=8, factor="linear"),
     )
     report_race("`auditory_spectrogram` against naplib's, 16 kHz, 8 ms frames", sum(map(len, few)) / 16000, *times)
+    frames = rsaudio.auditory_spectrogram(talk(3), 8000)
+    for name in ("cortical", "rate_scale"):
+        ours, plain = getattr(rsaudio, name), getattr(twin, name)
+        ours(frames[:10])
+        times = race(lambda ours=ours: ours(frames)) + race(lambda plain=plain: plain(frames), rounds=1)
+        report_race(f"`{name}` of 3 s against the plain NumPy twin", 3, *times)
+
+
+def avx2():
+    from rsaudio_ext._compile import LANES
+
+    if LANES == 8:
+        print("\nThis processor has no AVX-512, so the figures above are those of AVX2.")
+        return
+    features = "+avx2,+fma,+avx,+sse4.2"
+    print(
+        process(
+            sys.executable, "-m", "bench.speed", "peers", NUMBA_CPU_NAME="haswell", NUMBA_CPU_FEATURES=features
+        ).output
+    )
+
+
+def stages():
+    """Where r180's time goes, against its vector arithmetic at the rate of a loop of bare multiply-adds."""
+    from rsaudio_ext import cortex, scales
+    from rsaudio_ext._compile import LANES
+
+    spent, work = Counter(), Counter()
+
+    def timed(name, function, operations):
+        def call(*arguments, **options):
+            start = time.perf_counter()
+            result = function(*arguments, **options)
+            spent[name] += time.perf_counter() - start
+            work[name] += operations(*arguments)
+            return result
+
+        return call
+
+    def rate_operations(blocks, size, _skip, rows, _remaining, bounds, responses, bandwidths, shifts, *_):
+        points, bins = size >> shifts, (bandwidths * size // (2 * responses.shape[2]))[:, None]
+        per_group = (8 * bins + 2 * 3.5 * points * np.log2(points) + 2 * 6 * (rows >> shifts)).sum(
+            axis=0
+        ) + 3.5 * size * np.log2(size)
+        return LANES * per_group @ np.diff(bounds)
+
+    clips = speech(step=2)
+    run, seconds = each(rsaudio.extract, clips), sum(map(len, clips)) / 8000
+    with mock.patch.multiple(
+        cortex,
+        spectrogram=timed(
+            "Cochlea and envelope", cortex.spectrogram, lambda signal, _: len(signal) * (15 * (128 + LANES) + 33 * 32)
+        ),
+        filter_scales=timed(
+            "Scale filters",
+            cortex.filter_scales,
+            lambda frames, start, size: scales._WEIGHTS.size * (min(len(frames) - start, size) - max(-start, 0)),
+        ),
+        filter_rates=timed("Rate filters and energy", cortex.filter_rates, rate_operations),
+    ):
+        (total,) = race(run, rounds=1)
+    peak = peak_rate()
+    print_header(
+        "`r180`, per second of audio",
+        "ms",
+        "Million operations",
+        f"Share of the peak, {peak / 1e9:.0f} billion a second",
+    )
+    for name, own in spent.items():
+        print_row(
+            name, f"{1000 * own / seconds:.2f}", f"{work[name] / seconds / 1e6:.0f}", f"{work[name] / own / peak:.0%}"
+        )
+    print_row("Front end, decimation and Python", f"{1000 * (total - spent.total()) / seconds:.2f}", "", "")
+
+
+def peak_rate():
+    import numba
+
+    from rsaudio_ext._compile import LANES
+    from rsaudio_ext._simd import fma, load, load_rows, store_rows
+
+    @numba.njit
+    def spin(values, turns):
+        total, factor = load_rows(values, 0, LANES, 12), load(values, 0)
+        for _ in range(turns):
+            total = fma(factor, factor, total)
+        store_rows(values, 0, LANES, total)
+
+    return 12 * LANES * 10**7 / race(lambda: spin(np.zeros(12 * LANES, np.float32), 10**7))[0]
+
+
+def lengths():
+    hour = talk(3600)
+    inputs = {
+        "0.3 s": hour[: 200 * 2400].reshape(200, -1),
+        "3 s": hour[: 40 * 24_000].reshape(40, -1),
+        "1 min": hour[: 2 * 480_000].reshape(2, -1),
+    }
+    print_header("ms per second of audio, and against 3 s", *inputs, "1 hour", "1 min of digital silence")
+    silence = np.concatenate([hour[4000:4800], np.zeros(479_200, np.float32)])
+    for name in SETS:
+        runs = [each(rsaudio.extract, clips, features=name) for clips in inputs.values()]
+        runs.append(each(rsaudio.extract, [silence], features=name, vad=False))
+        times, (long,) = race(*runs), race(lambda name=name: rsaudio.extract(hour, 8000, features=name), rounds=1)
+        costs = np.divide([*times[:3], long, times[3]], [60, 120, 120, 3600, 60])
+        print_row(f"`{name}`", *(f"{1000 * cost:.2f} ({cost / costs[1]:.2f})" for cost in costs))
+
+
+def files():
+    clips, is09 = talk(90).reshape(30, -1), smile("IS09")
+    print_header("Files of 3 s through Python; times real time", "`r180`", "`i384`", "IS09's `process_file`")
+    with scratch_folder() as folder:
+        for rate, channels, suffix in (
+            (8000, 1, "wav"),
+            (16000, 1, "wav"),
+            (16000, 1, "flac"),
+            (48000, 2, "wav"),
+            (48000, 2, "flac"),
+            (48000, 2, "mp3"),
+        ):
+            paths = [Path(folder, f"{number}.{suffix}") for number in range(len(clips))]
+            for path, clip in zip(paths, clips, strict=True):
+                soundfile.write(path, np.outer(soxr.resample(clip, 8000, rate), [1, 0.7][:channels]), rate)
+            peer = each(lambda path, _: is09.process_file(str(path)), paths)
+            times = race(*(each(rsaudio.extract, paths, None, features=name) for name in ("r180", "i384")), peer)
+            print_row(
+                f"{rate // 1000} kHz {('mono', 'stereo')[channels - 1]} {suffix.upper()}",
+                *(f"{90 / own:,.0f}" for own in times),
+            )
 
 
 def workers():
-    clips = speech()
+    clips = speech(step=2)
 
     def pooled(count):
         with ThreadPoolExecutor(count) as pool:
             list(pool.map(lambda clip: rsaudio.extract(clip, 8000), clips))
 
-    print_header("Two workers against one", "Ratio")
     one, two = race(lambda: pooled(1), lambda: pooled(2))
+    print_header("Two workers against one", "Ratio")
     print_row("`extract` on a thread pool", f"{one / two:.2f}")
+
+
+def commands():
+    def best(*command, **options):
+        return min(process(*command, **options) for _ in range(3))
+
+    def report(what, run):
+        print_row(what, f"{run.seconds:.2f}", f"{run.megabytes:.0f}")
+
+    emodb = data_folder() / "emodb"
+    print_header("Whole processes, all cores", "Seconds", "Peak MB")
     with scratch_folder() as folder:
-        one, two = (
-            process(
-                *RSAUDIO,
-                "extract",
-                data_folder() / "emodb",
-                f"{jobs}.h5",
-                "--noise",
-                "white",
-                "--jobs",
-                jobs,
-                folder=folder,
-            ).seconds
-            for jobs in (1, 2)
+        report("`import rsaudio`", best(sys.executable, "-c", "import rsaudio"))
+        report("`rsaudio --help`", best(*RSAUDIO, "--help"))
+        report(
+            "`extract` of one clip, compiling",
+            process(*RSAUDIO, "extract", emodb / "03a01Wa.flac", "one.h5", folder=folder, NUMBA_CACHE_DIR=folder),
         )
-    print_row("`rsaudio extract --noise white` on EMO-DB, whole process", f"{one / two:.2f}")
-
-
-def lengths():
-    talk = np.concatenate(speech())
-    hour = np.resize(talk, 3600 * 8000)
-    silence = np.zeros_like(talk[:480_000])
-    silence[:800] = talk[4000:4800]
-    inputs = {
-        "3 s": list(talk[: 100 * 24_000].reshape(100, -1)),
-        "0.3 s": list(talk[: 300 * 2400].reshape(300, -1)),
-        "a minute": list(talk[: 5 * 480_000].reshape(5, -1)),
-        "an hour": [hour],
-    }
-    runs = {name: each(rsaudio.extract, clips) for name, clips in inputs.items()}
-    runs["a minute of digital silence, untrimmed"] = each(rsaudio.extract, [silence] * 5, vad=False)
-    seconds = [sum(map(len, clips)) / 8000 for clips in inputs.values()] + [300]
-    costs = np.divide(race(*runs.values()), seconds)
-    print_header("Clip", "ms per second of audio", "Against 3 s")
-    for name, cost in zip(runs, costs, strict=True):
-        print_row(name, f"{1000 * cost:.2f}", f"{cost / costs[0]:.2f}")
-    print_header("`rsaudio extract` on one file", "Seconds", "Peak MB")
-    with scratch_folder() as folder:
-        for minutes in (1, 60, 180):
-            soundfile.write(Path(folder, "long.wav"), np.resize(hour, minutes * 60 * 8000), 8000)
-            run = process(*RSAUDIO, "extract", "long.wav", f"{minutes}.h5", folder=folder)
-            print_row(f"{minutes} min", f"{run.seconds:.1f}", f"{run.megabytes:.0f}")
-
-
-def main_job():
-    print_header("EMO-DB, whole processes, all cores", "Seconds", "Peak MB")
-    with scratch_folder() as folder:
-        for what, arguments in (
-            ("`rsaudio extract`", ["extract", data_folder() / "emodb", "out.h5"]),
-            ("`rsaudio evaluate`, computing ten noisy copies", ["evaluate"]),
-            ("`rsaudio evaluate` again", ["evaluate"]),
+        soundfile.write(Path(folder, "hour.flac"), soxr.resample(talk(3600), 8000, 16000), 16000)
+        report(
+            "`extract` of an hour's FLAC at 16 kHz", process(*RSAUDIO, "extract", "hour.flac", "hour.h5", folder=folder)
+        )
+        for what, *arguments in (
+            ("`extract` of EMO-DB", "extract", emodb, "out.h5"),
+            ("`evaluate`, computing ten noisy copies", "evaluate", "out.h5"),
+            ("`evaluate` again", "evaluate", "out.h5"),
+            ("`train`, computing its noisy copies", "train", "out.h5", "model"),
         ):
-            run = process(*RSAUDIO, *arguments, folder=folder)
-            print_row(what, f"{run.seconds:.1f}", f"{run.megabytes:.0f}")
+            report(what, process(*RSAUDIO, *arguments, folder=folder))
+        report("`predict` of one clip", best(*RSAUDIO, "predict", "model", emodb / "03a01Wa.flac", folder=folder))
 
-
-SECTIONS = {section.__name__: section for section in (peers, workers, lengths, main_job)}
 
 if __name__ == "__main__":
     print_machine("opensmile", "naplib")
     with threadpool_limits(1):
-        for name in sys.argv[1:] or SECTIONS:
-            SECTIONS[name]()
+        run_sections(peers, avx2, stages, lengths, files, workers, commands, corpora, growth, classifier)

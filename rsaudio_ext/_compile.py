@@ -1,5 +1,6 @@
 """The one place that decides how kernels are compiled and cached."""
 
+import logging
 import os
 import zlib
 from collections.abc import Callable
@@ -8,7 +9,7 @@ from typing import Any, TypeVar, cast
 
 import llvmlite.binding
 import numba
-from numba.core import config
+from numba.core import config, event
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -32,6 +33,25 @@ def _native_lanes() -> int:
 LANES = int(os.environ.get("RSAUDIO_LANES") or _native_lanes())
 
 _SOURCES = zlib.crc32(b"".join(path.read_bytes() for path in sorted(Path(__file__).parent.glob("*.py"))))
+
+
+class _Announcer(event.Listener):
+    """Logs once that kernels are being compiled, which takes seconds. Loading them from the cache is silent."""
+
+    _told = False
+
+    def on_start(self, started: Any) -> None:
+        if not self._told and started.data["dispatcher"].py_func.__module__.startswith(__package__):
+            self._told = True
+            logging.getLogger(__package__).info(
+                "Compiling kernels for this processor: some seconds, the first time only."
+            )
+
+    def on_end(self, ended: Any) -> None:
+        pass
+
+
+event.register("numba:compile", _Announcer())
 
 
 def kernel(function: Function) -> Function:

@@ -11,6 +11,7 @@ from rsaudio_ext.pitch import PEAK_REACH, refine_peak
 
 _SEARCH = 0.2  # of the period, either way
 _LEAST_MATCH = 0.3
+_SMOOTHING = np.array([0.25, 0.5, 0.25], np.float32)  # what lies near the Nyquist frequency cannot be interpolated
 
 
 @helper
@@ -83,5 +84,6 @@ def cycle_contours(signal: Floats, sample_rate: int, hop: int, pitch: Floats) ->
     Jitter and shimmer are the mean change from one cycle to the next, as shares of period and of RMS amplitude.
     """
     sums = np.zeros((4, len(pitch)), np.float32)
-    _follow(plain(signal), sample_rate, hop, plain(pitch), np.empty(sample_rate // 20, np.float32), sums)
+    smooth = np.convolve(signal, _SMOOTHING, "same")
+    _follow(plain(smooth), sample_rate, hop, plain(pitch), np.empty(sample_rate // 20, np.float32), sums)
     return np.asarray(sums[1:] / np.maximum(sums[0], 1), np.float32)

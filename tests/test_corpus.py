@@ -162,6 +162,7 @@ SAVED = {
     "decomposed": CLEAN.replace("é", "e\u0301").replace("ë", "e\u0308"),
     "clock times": CLEAN.replace("61.5", "1:01.5").replace("0.5", "0 days 00:00:00.500000").replace(",,", ",NaT,"),
     "thousands and percent": CLEAN.replace("1234.5", '"1,234.5"').replace("0.8", "80%"),
+    "full stop": CLEAN.replace("anger", "anger."),
     "trailing commas": CLEAN.replace("\n", ",,\n"),
     "twice": CLEAN + CLEAN,
 }

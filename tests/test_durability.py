@@ -193,6 +193,15 @@ def test_four_processes_share_an_empty_compile_cache(tmp_path):
     assert set(outputs) == {f"{rsaudio_ext.extract(np.sin(np.arange(4000.0))).sum()!s}\n"}
 
 
+def test_compiling_is_announced_and_loading_is_not(corpus, tmp_path):
+    environment = os.environ | {"NUMBA_CACHE_DIR": str(tmp_path / "cache")}
+    commands = ([sys.executable, "-m", "rsaudio", "extract", "corpus", name] for name in ("a.h5", "b.h5"))
+    runs = (
+        subprocess.run(command, env=environment, capture_output=True, text=True, check=True) for command in commands
+    )
+    assert [run.stderr.count("Compiling") for run in runs] == [1, 0]
+
+
 def test_it_works_where_no_cache_can_be_written(tmp_path):
     # Files in the places of the cache folders, which even root cannot write into.
     shutil.copytree(

@@ -1,6 +1,7 @@
 """The `rsaudio` command: parse, call, print. Commands import what they need when they run."""
 
 import io
+import signal
 import sys
 from typing import Annotated, NoReturn
 
@@ -58,5 +59,9 @@ def main(arguments: list[str] | None = None) -> None:
         app(arguments, prog_name="rsaudio")
     except RsaudioError as error:
         _fail(error, 2 if isinstance(error, UsageError) else 1)
+    except SystemExit as stop:
+        if stop.code == 128 + signal.SIGINT:
+            tell("Interrupted. What was finished is kept, and the same command resumes.")
+        raise
     except OSError as error:
         _fail(f"{error.filename}: {error.strerror}" if error.filename else error, 1)

@@ -22,6 +22,7 @@ WhichSnr = Annotated[float | None, typer.Option(metavar="DB", help="[default: th
 
 
 def _draw(kind: str, file: Path, *inputs: Any, **settings: Any) -> None:
+    import rsaudio.cli.terminal  # noqa: F401 - tells of compiling
     from rsaudio import plots
     from rsaudio.plots.style import check_format
 

@@ -1,6 +1,7 @@
 """Progress on stderr, and results on stdout."""
 
 import json
+import logging
 import sys
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -14,6 +15,15 @@ from rsaudio.runtime import Runtime
 from rsaudio.wording import printable
 
 _LOG_SECONDS = 10
+
+
+class _Notes(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        tell(record.getMessage())
+
+
+logging.getLogger("rsaudio_ext").addHandler(_Notes())
+logging.getLogger("rsaudio_ext").setLevel(logging.INFO)
 
 
 class Terminal(Runtime):

@@ -1,5 +1,6 @@
 """From the rows of any label file to a corpus: finding the audio, and checking the rows against each other."""
 
+import unicodedata
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
@@ -34,10 +35,10 @@ def refuse_if_any(problems: Sequence[str]) -> None:
 
 
 def _spellings(names: Iterable[str], *, lower_emotions: bool) -> dict[str, str]:
-    """One spelling for names that differ only in letter case: the lower-case one, or else the commonest."""
+    """One spelling for names that differ only in letter case or a final stop: the lower-case one, or else the commonest."""
     variants = defaultdict(list)
     for name, _ in sorted(Counter(names).items(), key=lambda item: (-item[1], item[0])):
-        variants[name.lower()].append(name)
+        variants[unicodedata.normalize("NFKC", name).lower().removesuffix(".")].append(name)
     return {
         name: lower if (lower_emotions and (lower in found or is_emotion(lower))) else found[0]
         for lower, found in variants.items()

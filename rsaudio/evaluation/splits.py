@@ -15,6 +15,7 @@ SPLITS = ("speaker", "kfold", "loo", "partition")
 #: Up to this many speakers, each is left out in turn; more are dealt into `DEFAULT_FOLDS`.
 MOST_SPEAKERS_LEFT_OUT = 25
 DEFAULT_FOLDS = 10
+MOST_CLIPS_LEFT_OUT = 5000
 
 
 class Fold(NamedTuple):
@@ -99,6 +100,8 @@ def make_folds(
     if split == "kfold":
         return stratified_folds(labels, folds or DEFAULT_FOLDS, repeats, seed)
     if split == "loo":
+        if np.size(labels) > MOST_CLIPS_LEFT_OUT:
+            raise UsageError(f"leaving each clip out takes a fit per clip, and the limit is {MOST_CLIPS_LEFT_OUT} clips; choose kfold")
         return _folds_of(np.arange(np.size(labels)))
     return [partition_fold([] if partitions is None else partitions)]
 

@@ -2,8 +2,9 @@
 
 import json
 import os
+import weakref
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from types import TracebackType
 from typing import Any
@@ -31,12 +32,12 @@ def find_stores(folder: Path) -> list[Path]:
     found = []
     for path in sorted(folder.iterdir()):
         if path.is_file() and not path.name.startswith("."):
-            with suppress(OSError), h5py.File(path, "r", locking=False) as file:
+            with suppress(OSError), path.open("rb") as handle, h5py.File(handle) as file:
                 found += [path] if _is_store(file) else []
     return found
 
 
-def _open(path: Path) -> h5py.File:
+def _open(path: Path, stack: ExitStack) -> h5py.File:
     if not path.exists():
         unfinished = journal_path(path).exists()
         raise StoreError(
@@ -49,8 +50,8 @@ def _open(path: Path) -> h5py.File:
         )
     if not path.is_file() or not h5py.is_hdf5(path):
         raise StoreError(f"{path}: this is not an rsaudio store; `rsaudio extract` makes one")
-    # No HDF5 lock: a store is never changed in place, and network file systems often have none.
-    file = h5py.File(path, "r", locking=False)
+    # Through a file object HDF5 takes no lock, which network file systems often lack and no reader needs.
+    file = stack.enter_context(h5py.File(stack.enter_context(path.open("rb"))))
     if not _is_store(file):
         raise StoreError(f"{path}: this HDF5 file is not an rsaudio store")
     if (version := int(file.attrs["format_version"])) > FORMAT_VERSION:
@@ -65,8 +66,8 @@ class Store:
 
     def __init__(self, path: str | os.PathLike[str]) -> None:
         self.path = Path(path)
-        with self._reading():
-            self._file = _open(self.path)
+        with self._reading(), ExitStack() as stack:
+            self._file = _open(self.path, stack)
             self.catalogue = read_catalogue(self._file, Path(os.path.realpath(path)).parent)
             #: Each stored feature set's columns.
             self.schemas = {
@@ -76,6 +77,7 @@ class Store:
             matrices = [matrix for group in self._file["features"].values() for matrix in group.values()]
             #: How many clips each matrix covers.
             self.matrices = {MatrixKey(**json.loads(matrix.attrs["key"])): len(matrix) for matrix in matrices}
+            self._close = weakref.finalize(self, stack.pop_all().close)
 
     @contextmanager
     def _reading(self) -> Iterator[None]:
@@ -183,7 +185,7 @@ class Store:
         )
 
     def close(self) -> None:
-        self._file.close()
+        self._close()
 
     def __enter__(self) -> "Store":
         return self
