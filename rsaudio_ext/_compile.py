@@ -4,12 +4,13 @@ import logging
 import os
 import zlib
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import llvmlite.binding
 import numba
-from numba.core import config, event
+from numba.core import caching, config, event
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -19,6 +20,7 @@ _OPTIONS = {
     "fastmath": {"contract", "reassoc", "arcp", "nsz", "afn"},
     "error_model": "numpy",
     "no_cfunc_wrapper": True,
+    "_nrt": False,  # kernels allocate nothing, so they count no references and need no run-time library
 }
 
 
@@ -54,21 +56,32 @@ class _Announcer(event.Listener):
 event.register("numba:compile", _Announcer())
 
 
+class _QuickCache(caching.FunctionCache):
+    """Loads a kernel without first importing all that the compiler knows, which takes half a second."""
+
+    def load_overload(self, signature: Any, context: Any) -> Any:
+        context.refresh = lambda: None  # Numba holds its compiler lock here
+        try:
+            return super().load_overload(signature, context)
+        finally:
+            del context.refresh
+
+
 def kernel(function: Function) -> Function:
     """Compile a serial kernel that releases the GIL, cached on disk where any cache folder is writable."""
     # Numba's cache watches only the kernel's own file, so its entries are named after all of them.
     function.__qualname__ += f"_{LANES}_{_SOURCES:08x}"
-    try:
-        return cast(Function, numba.njit(cache=True, **_OPTIONS)(function))
-    except RuntimeError:
-        return cast(Function, numba.njit(**_OPTIONS)(function))
+    dispatcher = numba.njit(**_OPTIONS)(function)
+    with suppress(RuntimeError):
+        dispatcher._cache = _QuickCache(function)
+    return cast(Function, dispatcher)
 
 
 def helper(function: Function) -> Function:
     """Compile a function that only kernels call."""
-    return cast(Function, numba.njit(no_cpython_wrapper=True, _nrt=False, **_OPTIONS)(function))
+    return cast(Function, numba.njit(no_cpython_wrapper=True, **_OPTIONS)(function))
 
 
 def inlined(function: Function) -> Function:
     """Compile a helper into each of its callers."""
-    return cast(Function, numba.njit(no_cpython_wrapper=True, _nrt=False, forceinline=True, **_OPTIONS)(function))
+    return cast(Function, numba.njit(no_cpython_wrapper=True, forceinline=True, **_OPTIONS)(function))

@@ -236,3 +236,8 @@ def test_an_infeasible_nu_gets_a_message(store):
         "nu = 0.9 is infeasible: with these class sizes it lies between 0 and 0.5"
         in cli("evaluate", "--features", "r90", "--noise", "none", *options, code=1).err
     )
+
+
+def test_leaving_out_each_of_very_many_clips_is_refused():
+    with pytest.raises(rsaudio.RsaudioError, match="the limit is 5000 clips"):
+        make_folds("loo", np.arange(5001) % 2)

@@ -180,3 +180,19 @@ def test_export_to_csv_loses_no_digit(store, here):
 )
 def test_export_refuses_with_the_cause(store, arguments, code, message):
     assert message in cli("export", "out.h5", *arguments, code=code).err
+
+
+def test_clips_that_fail_in_a_new_feature_set_keep_their_other_rows(store):
+    before = table()
+    done = rsaudio.extract_corpus("corpus", store, features=rsaudio.FeatureFunction("faulty", lambda x, rate: 1 / 0, 1))
+    assert (len(done.failures), done.analysed) == (24, 0)
+    assert table() == before
+
+
+def test_new_speaker_ids_that_span_pools_mix_the_babble_again(store):
+    cli("extract", "corpus", "out.h5", "--noise", "babble", "--snr", 0)
+    before = table(noise="babble", snr=0)
+    cli("extract", "corpus", "out.h5", "--noise", "babble", "--snr", 0, "--pattern", r"(?P<speaker>[A-Z])a$")
+    with rsaudio.Store(store) as opened:
+        assert len({(clip.speaker, opened.catalogue.babble.members[clip.content]) for clip in opened.clips}) == 4
+    assert table(noise="babble", snr=0) != before

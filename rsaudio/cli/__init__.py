@@ -1,5 +1,7 @@
 """The `rsaudio` command: parse, call, print. Commands import what they need when they run."""
 
+import atexit
+import gc
 import io
 import signal
 import sys
@@ -53,6 +55,7 @@ def _fail(message: object, code: int) -> NoReturn:
 
 
 def main(arguments: list[str] | None = None) -> None:
+    atexit.register(gc.freeze)  # the last collection would walk every object of Numba and SciPy
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
     try:

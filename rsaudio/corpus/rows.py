@@ -35,7 +35,7 @@ def refuse_if_any(problems: Sequence[str]) -> None:
 
 
 def _spellings(names: Iterable[str], *, lower_emotions: bool) -> dict[str, str]:
-    """One spelling for names that differ only in letter case or a final stop: the lower-case one, or else the commonest."""
+    """One spelling for names that differ only in case or a final stop: the lower-case one, or the commonest."""
     variants = defaultdict(list)
     for name, _ in sorted(Counter(names).items(), key=lambda item: (-item[1], item[0])):
         variants[unicodedata.normalize("NFKC", name).lower().removesuffix(".")].append(name)

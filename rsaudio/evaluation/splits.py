@@ -101,7 +101,10 @@ def make_folds(
         return stratified_folds(labels, folds or DEFAULT_FOLDS, repeats, seed)
     if split == "loo":
         if np.size(labels) > MOST_CLIPS_LEFT_OUT:
-            raise UsageError(f"leaving each clip out takes a fit per clip, and the limit is {MOST_CLIPS_LEFT_OUT} clips; choose kfold")
+            raise UsageError(
+                f"leaving each clip out takes a fit per clip, and the limit is {MOST_CLIPS_LEFT_OUT} clips; choose "
+                "kfold"
+            )
         return _folds_of(np.arange(np.size(labels)))
     return [partition_fold([] if partitions is None else partitions)]
 

@@ -57,9 +57,12 @@ class _Table:
             self.clips[clip.place] = clip
 
     def record(self, results: Iterable[tuple[Clip, Outcome]]) -> None:
+        stored = set() if self.writer.store is None else {clip.content for clip in self.writer.store.clips}
         for clip, outcome in results:
             if outcome.failure is not None:
-                self.failures[clip.place] = Failure(self.clips.pop(clip.place), outcome.failure)
+                self.failures[clip.place] = Failure(clip, outcome.failure)
+                if clip.content not in stored:  # one that fails in a new feature set keeps the rows that it has
+                    del self.clips[clip.place]
             elif outcome.content != clip.content:
                 self.clips[clip.place] = replace(clip, content=outcome.content, seconds=outcome.seconds)
                 self.writer.journal.add_identity(self._sighting(clip), outcome.content, outcome.seconds)
@@ -115,4 +118,4 @@ def update_clips(
     writer.commit(
         Catalogue(front_end_key(settings), corpus.root, corpus.layout, list(table.clips.values()), failures, babble)
     )
-    return sum(job.clip.place in table.clips for job in jobs)
+    return sum(job.clip.place not in table.failures for job in jobs)

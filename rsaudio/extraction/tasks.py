@@ -5,12 +5,13 @@ from dataclasses import dataclass, field
 from itertools import groupby
 from pathlib import Path
 
+from rsaudio import __version__
 from rsaudio.audio.frontend import frame
 from rsaudio.audio.noise import Mixture
 from rsaudio.audio.reading import Recording, decode
 from rsaudio.audio.sources import open_audio
 from rsaudio.corpus.clips import Clip
-from rsaudio.errors import AudioError
+from rsaudio.errors import AudioError, RsaudioError
 from rsaudio.features import FeatureSet, compute
 from rsaudio.settings import Settings
 from rsaudio_ext.arrays import Floats
@@ -47,6 +48,7 @@ class Plan:
     settings: Settings
     #: Those of one mixture stand together, and share its front end.
     targets: Sequence[Target]
+    release: str = __version__
 
     def _vectors(self, recording: Recording, targets: Sequence[int], name: str) -> list[Floats]:
         vectors: list[Floats] = []
@@ -71,4 +73,6 @@ class Plan:
             return Outcome(failure=str(error).removeprefix(f"{path}: "))
 
     def run(self, jobs: Sequence[Job]) -> list[Outcome]:
+        if self.release != __version__:
+            raise RsaudioError(f"a worker has rsaudio {__version__}, and this job needs {self.release}")
         return [self._run_job(job) for job in jobs]

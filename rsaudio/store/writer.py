@@ -3,6 +3,7 @@
 import io
 import json
 import os
+import re
 import stat
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
@@ -104,8 +105,11 @@ class StoreWriter:
         return {*self._stored_rows(key), *self.journal.rows(key)}
 
     def _surviving(self, catalogue: Catalogue) -> dict[MatrixKey, Schema]:
-        """The matrices made with this front end, and with the latest version of their feature set."""
+        """The matrices made with this front end, this babble, and the latest version of their feature set."""
         stored = {} if self.store is None else {key: self.store.schemas[key.features] for key in self.store.matrices}
+        old, new = None if self.store is None else self.store.catalogue.babble, catalogue.babble
+        if old and new and not np.array_equal(old.tracks, new.tracks):
+            stored = {key: schema for key, schema in stored.items() if not re.fullmatch(r"babble\d?", key.noise)}
         keys = [key for key in (*stored, *self.journal.schemas) if key.front_end == catalogue.front_end]
         latest = {key.features: key.version for key in keys}
         return {
