@@ -107,6 +107,9 @@ def stages():
 
         return call
 
+    def scale_operations(frames, start, size, overlap=0, follows=False):
+        return scales._WEIGHTS.size * (min(len(frames) - start, size) - (overlap if follows else max(-start, 0)))
+
     def rate_operations(blocks, size, _skip, rows, _remaining, bounds, responses, bandwidths, shifts, *_):
         points, bins = size >> shifts, (bandwidths * size // (2 * responses.shape[2]))[:, None]
         per_group = (8 * bins + 2 * 3.5 * points * np.log2(points) + 2 * 6 * (rows >> shifts)).sum(
@@ -124,7 +127,7 @@ def stages():
         filter_scales=timed(
             "Scale filters",
             cortex.filter_scales,
-            lambda frames, start, size: scales._WEIGHTS.size * (min(len(frames) - start, size) - max(-start, 0)),
+            scale_operations,
         ),
         filter_rates=timed("Rate filters and energy", cortex.filter_rates, rate_operations),
     ):

@@ -136,6 +136,7 @@ def _power_of_two(least: int) -> int:
     return 1 << (least - 1).bit_length()
 
 
+@cache
 def _precision(frames: int) -> tuple[NDArray[np.int64], NDArray[np.int64], int]:
     """The slow and fast shifts and the blocks' overlap. Errors average out less in a short clip, so it gets more."""
     refinement = (frames < _SHORT) + (frames < 400)
@@ -178,7 +179,7 @@ def _analyse(bordered: Floats, frames: int, first: int, count: int, clip_frames:
             cells[tier.rates],
         )
 
-    slow_shifts, fast_shifts, overlap = _precision(clip_frames)
+    slow_shifts, fast_shifts, overlap = _precision(min(clip_frames, _SHORT))
     rows = -(-(frames + _BORDER) // _DECIMATION)
     decimated = scratch("decimated", rows, CHANNELS)
     _decimate(bordered, _DECIMATOR, decimated)
@@ -190,9 +191,11 @@ def _analyse(bordered: Floats, frames: int, first: int, count: int, clip_frames:
     while done < count:
         size = min(_BLOCK, _power_of_two(count - done + overlap))
         todo = min(count - done, size - overlap)
-        blocks = filter_scales(bordered[_BORDER : _BORDER + frames], first + done - _BLOCK_BEFORE, size)
+        blocks = filter_scales(
+            bordered[_BORDER : _BORDER + frames], first + done - _BLOCK_BEFORE, size, overlap, done > 0
+        )
         # A clip cut off in mid-sound ends in a spike at the fastest rates, which is only a frame or two wide.
-        cut_off = done + todo == left and bordered[_BORDER + frames - 1].sum() * rows > decimated.sum()
+        cut_off = done + todo == left and bordered[_BORDER + frames - 1].sum() * rows > np.einsum("ij->", decimated)
         run(
             fast,
             np.maximum(fast_shifts - _SPIKE_REFINEMENT, 0) if cut_off else fast_shifts,
@@ -245,5 +248,7 @@ def extract(signal: Floats, sample_rate: int = 8000, *, antialias: bool = True) 
     """The 180 rate-scale features of a mono signal, which is used as it is: no trimming and no gain."""
     if np.ndim(signal) != 1 or len(signal) == 0:
         raise ValueError(f"expected a one-dimensional signal with samples, got shape {np.shape(signal)}")
+    if sample_rate not in (8000, 16000):
+        raise ValueError(f"the sample rate is 8000 or 16000, not {sample_rate}")
     parts = list(stretches(signal, sample_rate, antialias=antialias))
     return moments(np.sum([part.power_sums for part in parts], axis=0), sum(part.frames for part in parts))[:2].ravel()

@@ -79,10 +79,12 @@ def _filter_scales(
     reaches: NDArray[np.int64],
     signs: Floats,
     panel: Floats,
+    shared: Floats,
+    follows: bool,
     out: Floats,
 ) -> None:
-    first, stop = max(-start, 0), min(size, len(frames) - start)
-    group_stride = out.shape[1] * ROW
+    group_stride, overlap = out.shape[1] * ROW, shared.shape[1]
+    first, stop = overlap if follows else max(-start, 0), min(size, len(frames) - start)
     for row in range(first, stop, _TILE):
         for t in range(min(_TILE, stop - row)):
             at = (start + row + t) * CHANNELS
@@ -103,14 +105,21 @@ def _filter_scales(
             own, other = load_rows(signs, 0, LANES, 2), load_rows(signs, LANES, LANES, 2)
             store_rows(out, group * group_stride + row * ROW, LANES, fma(total, own, swap_pairs(total, total) * other))
     for group in range(len(out)):
+        own_rows, own_shared = out[group], shared[group]
         for at in range(0, first * ROW, LANES):
-            store(out, group * group_stride + at, zeros(1))
+            store(own_rows, at, load(own_shared, at) if follows else zeros(1))
         for at in range(stop * ROW, size * ROW, LANES):
-            store(out, group * group_stride + at, zeros(1))
+            store(own_rows, at, zeros(1))
+        for at in range(0, overlap * ROW, LANES):
+            store(own_shared, at, load(own_rows, (size - overlap) * ROW + at))
 
 
-def filter_scales(frames: Floats, start: int, size: int) -> Floats:
-    """Filter `size` frames from `start` on, taking zeros outside `frames`. Returns scratch: (group, row, ROW)."""
-    out = scratch("scales", GROUPS, size + _TILE, ROW)
-    _filter_scales(frames, start, size, _WEIGHTS, _REACHES, _SIGNS, scratch("panel", _TILE, CHANNELS), out)
+def filter_scales(frames: Floats, start: int, size: int, overlap: int = 0, follows: bool = False) -> Floats:
+    """Filter `size` frames from `start` on, taking zeros outside `frames`. Returns scratch: (group, row, ROW).
+
+    The last `overlap` rows are kept, and are the first rows of a next call that `follows`.
+    """
+    out, shared = scratch("scales", GROUPS, size + _TILE, ROW), scratch("overlap", GROUPS, overlap, ROW)
+    panel = scratch("panel", _TILE, CHANNELS)
+    _filter_scales(frames, start, size, _WEIGHTS, _REACHES, _SIGNS, panel, shared, follows, out)
     return out

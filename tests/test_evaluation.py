@@ -20,7 +20,7 @@ def test_each_fold_is_a_plain_scikit_learn_svm():
     result = evaluate(features, labels, speakers)["clean"]
     for speaker, (chosen, _, _) in enumerate(result.tunings):
         test = speakers == speaker
-        scaler = MinMaxScaler().fit(features[~test])
+        scaler = MinMaxScaler(clip=True).fit(features[~test])
         model = SVC(kernel="linear", class_weight="balanced", **chosen).fit(
             scaler.transform(features[~test]), labels[~test]
         )

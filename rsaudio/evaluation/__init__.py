@@ -9,7 +9,7 @@ from rsaudio.evaluation.protocol import Copy, evaluate
 from rsaudio.evaluation.rebalancing import SMOTE, SMOTEV
 from rsaudio.evaluation.recipe import Recipe
 from rsaudio.evaluation.results import Result
-from rsaudio.evaluation.scaling import BoundedMinMaxScaler, per_speaker
+from rsaudio.evaluation.scaling import per_speaker
 from rsaudio.evaluation.selection import GainRatioSelector, gain_ratio, subset
 from rsaudio.evaluation.splits import SPLITS, make_folds
 from rsaudio.evaluation.svm import SVM
@@ -21,7 +21,6 @@ __all__ = [
     "SMOTEV",
     "SPLITS",
     "SVM",
-    "BoundedMinMaxScaler",
     "Copy",
     "GainRatioSelector",
     "Recipe",

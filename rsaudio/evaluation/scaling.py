@@ -1,6 +1,7 @@
 """Scalers (thesis 3.3.3 and 5.1)."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -10,22 +11,15 @@ from sklearn.preprocessing import MinMaxScaler, StandardScaler
 Matrix = NDArray[Any]
 
 
-class BoundedMinMaxScaler(MinMaxScaler):
-    """Min-max scaling that holds test values within one training range of that range.
-
-    A feature that hardly varies in clean speech, such as the least frame energy, lands thousands of
-    ranges away in noise. Unbounded, it alone would decide every clip.
-    """
-
-    def transform(self, features: ArrayLike) -> Matrix:
-        return np.asarray(np.clip(super().transform(features), -1, 2))
-
+# A feature that hardly varies in clean speech, such as the least frame energy, lands thousands of
+# training ranges away in noise. Unless it is clipped, it alone decides every clip.
+_clipping_scaler = partial(MinMaxScaler, clip=True)
 
 SCALERS: dict[str, tuple[Callable[[], Any], str]] = {
-    "minmax": (BoundedMinMaxScaler, "min-max scaling"),
+    "minmax": (_clipping_scaler, "min-max scaling"),
     "minmax-unbounded": (MinMaxScaler, "unbounded min-max scaling"),
     "standard": (StandardScaler, "unit-variance scaling"),
-    "speaker": (BoundedMinMaxScaler, "per-speaker scaling, which uses test statistics"),
+    "speaker": (_clipping_scaler, "per-speaker scaling, which uses test statistics"),
 }
 
 

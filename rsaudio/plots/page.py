@@ -15,9 +15,9 @@ from rsaudio.plots.style import write
 from rsaudio.wording import count, interval, place_text, printable
 
 _STYLE = """
-body { font: 16px/1.5 system-ui, sans-serif; color: #1a1a1a; background: #fff; max-width: 62rem; margin: 0 auto;
+body { font: 16px/1.5 system-ui, sans-serif; color: #1a1a1a; background: #fff; max-width: 78rem; margin: 0 auto;
   padding: 1rem; overflow-wrap: break-word; }
-h1 { font-size: 1.6rem; line-height: 1.25; } h2 { font-size: 1.2rem; margin-top: 2.2rem; }
+p, dl { max-width: 50rem; } h1 { font-size: 1.6rem; line-height: 1.25; } h2 { font-size: 1.2rem; margin-top: 2.2rem; }
 .finding { font-size: 1.1rem; border-left: 4px solid #0072b2; padding-left: 1rem; }
 .figures { display: flex; flex-wrap: wrap; gap: 1rem; } .scroll { overflow-x: auto; max-width: 100%; }
 img { display: block; max-width: 100%; height: auto; }
@@ -40,7 +40,7 @@ def _image(drawing: Figure, description: str) -> str:
     width, height = (round(_PIXELS_PER_INCH * inches) for inches in drawing.get_size_inches())
     source = f"data:image/svg+xml;base64,{base64.b64encode(svg.getvalue()).decode()}"
     # On a phone, a large figure scrolls rather than shrink past reading.
-    size = f'width="{width}" height="{height}" style="min-width: {round(0.6 * width)}px"'
+    size = f'width="{width}" height="{height}" style="min-width: {round(0.55 * width)}px"'
     return f'<div class="scroll"><img alt="{_text(description)}" {size} src="{source}"></div>'
 
 

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 from matplotlib.figure import Figure
+from matplotlib.ticker import SymmetricalLogLocator
 from numpy.typing import NDArray
 
 from rsaudio.errors import UsageError
@@ -98,8 +99,10 @@ def boxes(store: StorePath, *, features: str = "r180", noise: str = "white", snr
             fontsize=8,
         )
         axes.set(xlim=(-1, len(row)), ylabel="Energy P (0.001)" if same_unit else "From the clean median (clean sd)")
-        axes.set_yscale("linear" if same_unit else "symlog", **{} if same_unit else {"linthresh": 3})
-        axes.yaxis.set_major_formatter("{x:g}")
+        if not same_unit:
+            axes.set_yscale("symlog", linthresh=3)
+            axes.yaxis.set_major_locator(SymmetricalLogLocator(base=10, linthresh=1, subs=(1, 3)))
+            axes.yaxis.set_major_formatter("{x:g}")
     grid[0].set_title(
         f"{label(features, 40, 1)}: quartiles over {count(len(clean), 'clip')}, with whiskers from 5 to 95%"
     )
