@@ -130,12 +130,14 @@ def ensembles():
     print_row("UR", *(f"{100 * thesis('r180', select=f'pca:{size}')[0]['ur']:.1f}" for size in sizes))
 
 
-def schuller():
-    def run(features, snrs, **options):
-        clips = ["validity>=0.8", "naturalness>=0.6"]
-        protocol = {"condition": "matched", "split": "kfold", "where": clips, "noises": ["white"], "snrs": snrs}
-        return rsaudio.evaluate_store(store_of("emodb", 16000), features=features, **protocol, **options)["results"]
+def run(features, snrs, **options):
+    """Schuller et al.'s protocol."""
+    clips = ["validity>=0.8", "naturalness>=0.6"]
+    protocol = {"condition": "matched", "split": "kfold", "where": clips, "noises": ["white"], "snrs": snrs}
+    return rsaudio.evaluate_store(store_of("emodb", 16000), features=features, **protocol, **options)["results"]
 
+
+def schuller():
     cells = run(["large", "bands", "large+bands"], SCHULLER_SNRS)
     print_header("Table 1: accuracy", "clean", *(f"{snr} dB" for snr in SCHULLER_SNRS))
     for name in dict.fromkeys(cell["features"] for cell in cells):
@@ -163,9 +165,12 @@ def schuller():
     ):
         print_row(title, *map(beside, (ours[name] for name in SCHULLER_CLASSES), theirs))
 
+
+def groupings():
     print_header("Accuracy, clean", *SCHULLER_GROUPINGS)
     for title, features, options in (
         ("`large`, best N", "large", {"select": "igr"}),
+        ("`large`, best N, no class costs", "large", {"select": "igr", "rebalance": "none"}),
         ("`large+bands`", "large+bands", {}),
     ):
         print_row(
@@ -212,4 +217,4 @@ def rebalancing():
 
 
 if __name__ == "__main__":
-    run_sections(robustness, parameters, moments, ensembles, schuller, rebalancing)
+    run_sections(robustness, parameters, moments, ensembles, schuller, groupings, rebalancing)

@@ -1,5 +1,6 @@
 """Speed and memory, as ratios within one run (docs/speed.md). Name sections to run only those."""
 
+import runpy
 import sys
 import time
 from collections import Counter
@@ -46,7 +47,7 @@ def peers():
     sys.modules["gdist"] = ModuleType("gdist")  # naplib's brain-surface helper, which NumPy 2 cannot load
     from naplib.features import auditory_spectrogram
 
-    from tests import twin
+    twin = runpy.run_path(str(Path(__file__).parents[1] / "tests" / "twin.py"))
 
     clips, is09, compare = speech(step=2), smile("IS09"), smile("ComParE_2016")
     seconds = sum(map(len, clips)) / 8000
@@ -70,7 +71,7 @@ def peers():
     report_race("`auditory_spectrogram` against naplib's, 16 kHz, 8 ms frames", sum(map(len, few)) / 16000, *times)
     frames = rsaudio.auditory_spectrogram(talk(3), 8000)
     for name in ("cortical", "rate_scale"):
-        ours, plain = getattr(rsaudio, name), getattr(twin, name)
+        ours, plain = getattr(rsaudio, name), twin[name]
         ours(frames[:10])
         times = race(lambda ours=ours: ours(frames)) + race(lambda plain=plain: plain(frames), rounds=1)
         report_race(f"`{name}` of 3 s against the plain NumPy twin", 3, *times)
