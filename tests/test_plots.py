@@ -43,22 +43,24 @@ def crowded(tmp_path_factory):
 
 @pytest.mark.parametrize(
     ("command", "suffix"),
-    zip(
-        [
-            "clip 0-5.wav",
-            "classes out.h5",
-            "boxes out.h5 --features i384",
-            "scatter out.h5 --method tsne --by speaker",
-            "scatter out.h5 --method lda",
-            "components out.h5",
-            "dimensions out.h5 --features r180,r90",
-            "curves results.json",
-            "confusion results.json --noise white --snr 0",
-            "speakers results.json",
-            "grid results.json",
-            "timeline model 0-5.wav --window 0.3",
-        ],
-        itertools.cycle(["png", "svg", "pdf"]),
+    list(
+        zip(
+            [
+                "clip 0-5.wav",
+                "classes out.h5",
+                "boxes out.h5 --features i384",
+                "scatter out.h5 --method tsne --by speaker",
+                "scatter out.h5 --method lda",
+                "components out.h5",
+                "dimensions out.h5 --features r180,r90",
+                "curves results.json",
+                "confusion results.json --noise white --snr 0",
+                "speakers results.json",
+                "grid results.json",
+                "timeline model 0-5.wav --window 0.3",
+            ],
+            itertools.cycle(["png", "svg", "pdf"]),
+        )
     ),
 )
 def test_every_kind_is_written_in_every_format(crowded, monkeypatch, command, suffix):
