@@ -8,7 +8,6 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from sklearn.base import clone
 from sklearn.decomposition import PCA
 from sklearn.utils.validation import has_fit_parameter
 
@@ -69,6 +68,10 @@ def _fit(estimator: Any, features: Matrix, labels: Matrix, weights: Matrix) -> A
     )
 
 
+def _without_size(point: Point) -> Point:
+    return {name: value for name, value in point.items() if name != _SIZE}
+
+
 def _finer(grid: Mapping[str, Sequence[Any]], best: Point) -> list[Point]:
     """The points halfway, in ratio, from `best` to its neighbours along each axis."""
     points: list[Point] = []
@@ -101,7 +104,7 @@ class Model:
         )
 
     def _estimator(self, point: Point) -> Any:
-        return self._recipe.estimator().set_params(**{name: value for name, value in point.items() if name != _SIZE})
+        return self._recipe.estimator().set_params(**_without_size(point))
 
     def _prepared(self, clips: Training, reduction: _Reduction, size: int | None) -> tuple[Matrix, Matrix, Matrix]:
         rebalancer = REBALANCERS[self._recipe.rebalance]
@@ -124,10 +127,8 @@ class Model:
         )
         estimator = self._recipe.estimator()
         if isinstance(estimator, SVM):
-            return estimator.predict_grid(
-                *training, tested, [{name: point[name] for name in point if name != _SIZE} for point in points]
-            )
-        return (_fit(clone(self._estimator(point)), *training).predict(tested) for point in points)
+            return estimator.predict_grid(*training, tested, list(map(_without_size, points)))
+        return (_fit(self._estimator(point), *training).predict(tested) for point in points)
 
     def _tune(self, clips: Training, validate: bool) -> dict[str, Any]:
         grid, (method, _, size) = self._recipe.grid, (self._recipe.select or "").partition(":")

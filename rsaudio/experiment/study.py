@@ -159,9 +159,8 @@ class Study:
                 if None in first:
                     raise UsageError(
                         "the matched condition cannot use the built-in babble with this split, since a test speaker "
-                        "would be "
-                        "heard in training; choose --noise white, a recording, or --split speaker on three speakers "
-                        "or more"
+                        "would be heard in training; choose --noise white, a recording, or --split speaker on three "
+                        "speakers or more"
                     )
                 matched[noise, snr] = [each for at, each in enumerate(copies) if at in first]
         return matched
